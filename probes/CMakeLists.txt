@@ -1,0 +1,22 @@
+# The probes run inside the job. They are linked so that they ask for no glibc symbol version,
+# which lets a probe built on a new distribution load in an old container.
+function(add_probe name)
+    add_library(${name} MODULE runtime/clock.c runtime/spool.c runtime/symbols.c ${ARGN})
+    set_target_properties(${name} PROPERTIES
+        C_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${IOPF_PROBE_DIR})
+    target_include_directories(${name} PRIVATE .)
+    # Jobs pass null where glibc's headers promise none, and cancel threads inside wrappers.
+    target_compile_options(${name} PRIVATE
+        -U_FORTIFY_SOURCE -fno-stack-protector -fno-delete-null-pointer-checks
+        -fasynchronous-unwind-tables)
+    target_link_options(${name} PRIVATE -nodefaultlibs -Wl,-z,now -Wl,-z,nodelete)
+    target_link_libraries(${name} PRIVATE
+        -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0 -lc_nonshared -lgcc)
+    install(TARGETS ${name} LIBRARY DESTINATION ${IOPF_PROBE_DIR})
+endfunction()
+
+add_probe(iopf-io
+    io/descriptors.c io/links.c io/paths.c io/real.c io/task.c io/transfers.c io/uring.c
+    io/waits.c io/wrappers.c)
+add_probe(iopf-cuda cuda/activity.c cuda/inject.c cuda/library.c)

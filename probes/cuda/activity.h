@@ -1,0 +1,13 @@
+/* CUPTI's buffers, turned into spool records. */
+#pragma once
+
+#include "cuda/library.h"
+#include "record.h"
+
+/* Call once, after cupti_open(). */
+void activity_init(void);
+
+cupti_buffer_request activity_provide_buffer;
+cupti_buffer_complete activity_take_buffer;
+
+void activity_record_status(enum record_gpu_status status, const char *text);

@@ -1,0 +1,106 @@
+#include "cuda/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+struct cupti cupti;
+
+/* Where wheels, conda and the toolkit keep CUPTI, seen from the CUDA runtime's folder. */
+static const char *const folders_near_runtime[] = {
+    ".",
+    "../../cuda_cupti/lib",
+    "../extras/CUPTI/lib64",
+    "../../../extras/CUPTI/lib64",
+};
+
+/* For jobs that link the runtime statically. */
+static const char *const last_resorts[] = {
+    "libcupti.so",
+    "/usr/local/cuda/extras/CUPTI/lib64/libcupti.so",
+    "/usr/local/cuda/lib64/libcupti.so",
+    "libcupti.so.13",
+    "libcupti.so.12",
+};
+
+struct search {
+    const char *prefix;
+    char path[PATH_MAX];
+};
+
+static int match_object(struct dl_phdr_info *object, size_t size, void *data)
+{
+    struct search *search = data;
+    const char *slash = strrchr(object->dlpi_name, '/');
+    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0)
+        return 0;
+    snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
+    return 1;
+}
+
+static void *open_library(const char *path)
+{
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void *open_mapped(void)
+{
+    struct search search = {"libcupti"};
+    return dl_iterate_phdr(match_object, &search) ? open_library(search.path) : NULL;
+}
+
+/* Only the runtime's own major version will do: CUPTI 13 refuses cards that CUDA 12 supports. */
+static void *open_near_runtime(void)
+{
+    struct search search = {"libcudart"};
+    if (!dl_iterate_phdr(match_object, &search))
+        return NULL;
+    char *file = strrchr(search.path, '/');
+    *file++ = '\0';
+    const char *suffix = strstr(file, ".so.");
+    const char *version = suffix ? suffix + strlen(".so.") : "";
+    void *library = NULL;
+    for (size_t index = 0; !library && index < COUNT(folders_near_runtime); index++) {
+        char path[2 * PATH_MAX];
+        snprintf(path, sizeof path, "%s/%s/libcupti.so.%.*s", search.path,
+                 folders_near_runtime[index], (int)strcspn(version, "."), version);
+        library = open_library(path);
+    }
+    return library;
+}
+
+static bool bind_functions(void *library)
+{
+    cupti.register_clock = dlsym(library, "cuptiActivityRegisterTimestampCallback");
+    return (cupti.get_version = dlsym(library, "cuptiGetVersion")) &&
+           (cupti.get_result_string = dlsym(library, "cuptiGetResultString")) &&
+           (cupti.get_callback_name = dlsym(library, "cuptiGetCallbackName")) &&
+           (cupti.subscribe = dlsym(library, "cuptiSubscribe")) &&
+           (cupti.unsubscribe = dlsym(library, "cuptiUnsubscribe")) &&
+           (cupti.set_thread_id_type = dlsym(library, "cuptiSetThreadIdType")) &&
+           (cupti.register_callbacks = dlsym(library, "cuptiActivityRegisterCallbacks")) &&
+           (cupti.enable = dlsym(library, "cuptiActivityEnable")) &&
+           (cupti.disable = dlsym(library, "cuptiActivityDisable")) &&
+           (cupti.flush_all = dlsym(library, "cuptiActivityFlushAll")) &&
+           (cupti.get_next_record = dlsym(library, "cuptiActivityGetNextRecord")) &&
+           (cupti.get_dropped_records = dlsym(library, "cuptiActivityGetNumDroppedRecords"));
+}
+
+bool cupti_open(void)
+{
+    void *library = open_mapped();
+    if (!library)
+        library = open_near_runtime();
+    for (size_t index = 0; !library && index < COUNT(last_resorts); index++)
+        library = open_library(last_resorts[index]);
+    bool usable = library && bind_functions(library);
+    Dl_info origin;
+    if (usable)
+        cupti.path = dladdr(cupti.get_version, &origin) ? origin.dli_fname : "";
+    dlerror(); /* Our failed attempts are not the job's. */
+    return usable;
+}

@@ -1,0 +1,51 @@
+/* The timing that every family of calls shares. */
+#pragma once
+
+#include "io/descriptors.h"
+#include "io/task.h"
+#include "runtime/clock.h"
+
+#include <stdio.h>
+
+struct call {
+    uint64_t start; /* 0: this call is not recorded */
+    struct descriptor descriptor;
+};
+
+#define UNTIMED ((struct call){0})
+
+/* Fresh counters on entry keep an earlier block from being charged to this call. */
+static inline struct call call_begin(void)
+{
+    if (!spool_is_recording())
+        return UNTIMED;
+    uint64_t now = clock_now();
+    return (struct call){task_refresh_usage(now) ? clock_now() : now};
+}
+
+static inline struct call call_begin_on(int number)
+{
+    if (!spool_is_recording() || number < 0)
+        return UNTIMED;
+    struct descriptor descriptor = descriptor_get(number);
+    return (struct call){call_begin().start, descriptor};
+}
+
+static inline bool call_is_long(const struct call *call, uint64_t end)
+{
+    return end - call->start >= LONG_CALL_NS;
+}
+
+/* Follows the call's own record. The counters tell a call that blocked from one that was busy. */
+static inline void call_finish(const struct call *call, uint64_t end)
+{
+    if (call_is_long(call, end))
+        task_record_usage(end, true);
+}
+
+/* fileno() without its effect on errno. Streams in memory give -1. */
+static inline int stream_descriptor(const FILE *stream)
+{
+    enum { GLIBC_IS_FILEBUF = 0x2000 };
+    return stream && (stream->_flags & GLIBC_IS_FILEBUF) ? stream->_fileno : -1;
+}

@@ -1,0 +1,210 @@
+#include "io/descriptors.h"
+
+#include "io/task.h"
+#include "runtime/arch.h"
+#include "runtime/clock.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+enum { KIND_BITS = 3 };
+
+/* Each entry is tag << KIND_BITS | kind. Only the pages in use take memory. */
+static _Atomic uint32_t table[DESCRIPTOR_LIMIT];
+static _Atomic unsigned highest_used;
+static _Atomic uint32_t last_tag;
+
+struct identity {
+    mode_t mode;
+    uint64_t inode;
+    uint64_t device;
+    unsigned special_major;
+};
+
+/* The kernel's struct statx, which old C libraries do not declare. */
+struct statx_layout {
+    uint32_t before_mode[7];
+    uint16_t mode;
+    uint64_t inode;
+    uint64_t sizes_and_times[11];
+    uint32_t special_major, special_minor, device_major, device_minor;
+    uint64_t rest[14];
+};
+
+/* statx can be told not to ask a file server, which fstat may do. */
+static bool read_identity(int number, struct identity *identity)
+{
+    enum { DONT_SYNC = 0x4000, TYPE_AND_INODE = 0x101 };
+    struct statx_layout extended = {0};
+    if (SYSCALL(ARCH_SYS_STATX, number, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_AND_INODE, &extended) ==
+        0) {
+        *identity = (struct identity){extended.mode, extended.inode,
+                                      makedev(extended.device_major, extended.device_minor),
+                                      extended.special_major};
+        return true;
+    }
+    struct stat status = {0};
+    if (SYSCALL(SYS_fstat, number, &status) < 0)
+        return false;
+    *identity =
+        (struct identity){status.st_mode, status.st_ino, status.st_dev, major(status.st_rdev)};
+    return true;
+}
+
+static enum descriptor_kind socket_kind(int number)
+{
+    int domain = AF_UNSPEC;
+    socklen_t size = sizeof domain;
+    SYSCALL(SYS_getsockopt, number, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+    if (domain == AF_UNIX)
+        return DESCRIPTOR_UNIX_SOCKET;
+    return domain == AF_INET || domain == AF_INET6 ? DESCRIPTOR_NETWORK : DESCRIPTOR_OTHER;
+}
+
+static bool is_terminal_driver(unsigned major)
+{
+    return major == 4 || major == 5 || (major >= 136 && major <= 143);
+}
+
+static enum descriptor_kind kind_of(int number, const struct identity *identity)
+{
+    switch (identity->mode & S_IFMT) {
+    case S_IFREG:
+    case S_IFDIR:
+    case S_IFBLK:
+        return DESCRIPTOR_FILE;
+    case S_IFIFO:
+        return DESCRIPTOR_PIPE;
+    case S_IFSOCK:
+        return socket_kind(number);
+    case S_IFCHR:
+        return is_terminal_driver(identity->special_major) ? DESCRIPTOR_TERMINAL : DESCRIPTOR_OTHER;
+    default:
+        return DESCRIPTOR_OTHER;
+    }
+}
+
+static bool is_in_table(int number)
+{
+    return number >= 0 && number < DESCRIPTOR_LIMIT;
+}
+
+static void store(int number, enum descriptor_kind kind, uint32_t tag)
+{
+    unsigned highest = highest_used;
+    while ((unsigned)number > highest &&
+           !atomic_compare_exchange_weak(&highest_used, &highest, (unsigned)number))
+        ;
+    atomic_store_explicit(&table[number], tag << KIND_BITS | kind, memory_order_release);
+}
+
+struct descriptor descriptor_peek(int number)
+{
+    if (!is_in_table(number))
+        return (struct descriptor){DESCRIPTOR_OTHER, {number, 0}};
+    uint32_t entry = atomic_load_explicit(&table[number], memory_order_acquire);
+    return (struct descriptor){entry & ((1 << KIND_BITS) - 1), {number, entry >> KIND_BITS}};
+}
+
+/* Files are entered only once the collector has their path. */
+static void enter_file(int number, struct path_record *record, const char *path)
+{
+    uint32_t tag = (atomic_fetch_add(&last_tag, 1) + 1) & (UINT32_MAX >> KIND_BITS);
+    record->opened = (struct descriptor_ref){number, tag};
+    if (TASK_WRITE(record, path))
+        store(number, DESCRIPTOR_FILE, tag);
+}
+
+/* Enters anything but a file. Returns true for a file, which the caller must name. */
+static bool classify(int number, struct path_record *record)
+{
+    struct identity identity;
+    if (!is_in_table(number) || !task_owns_memory())
+        return false;
+    store(number, DESCRIPTOR_UNSEEN, 0);
+    if (!read_identity(number, &identity))
+        return false;
+    record->device = identity.device;
+    enum descriptor_kind kind = kind_of(number, &identity);
+    if (kind != DESCRIPTOR_FILE)
+        store(number, kind, (uint32_t)identity.inode);
+    return kind == DESCRIPTOR_FILE;
+}
+
+void descriptor_opened(int number, struct path_record *record, const char *path)
+{
+    if (classify(number, record))
+        enter_file(number, record, path);
+}
+
+/* Returns false if `capacity` was too small. */
+static bool name_from_proc(int number, struct path_record *record, size_t capacity)
+{
+    char link[] = "/proc/self/fd/\0\0\0\0\0\0\0";
+    size_t digits = 1;
+    for (int rest = number; rest >= 10; rest /= 10)
+        digits++;
+    for (int rest = number; digits > 0; rest /= 10)
+        link[sizeof "/proc/self/fd/" - 1 + --digits] = (char)('0' + rest % 10);
+
+    char path[capacity + 1];
+    long length = SYSCALL(SYS_readlinkat, AT_FDCWD, link, path, capacity);
+    if (length == (long)capacity && capacity < RECORD_MAX_TEXT)
+        return false;
+    path[length > 0 ? length : 0] = '\0';
+    enter_file(number, record, path);
+    return true;
+}
+
+static void identify(int number)
+{
+    uint64_t now = clock_now();
+    struct path_record record = {{RECORD_PATH, .time = now}, now, .directory = {-1, 0}};
+    if (!classify(number, &record))
+        return;
+    record.direct = (SYSCALL(SYS_fcntl, number, F_GETFL) & O_DIRECT) != 0;
+    if (!name_from_proc(number, &record, SHORT_PATH_BYTES))
+        name_from_proc(number, &record, RECORD_MAX_TEXT);
+}
+
+struct descriptor descriptor_get(int number)
+{
+    if (descriptor_peek(number).kind == DESCRIPTOR_UNSEEN)
+        identify(number);
+    return descriptor_peek(number);
+}
+
+void descriptor_duplicated(int original, int copy)
+{
+    if (!spool_is_recording() || !is_in_table(copy) || copy == original || !task_owns_memory())
+        return;
+    struct descriptor known = descriptor_peek(original);
+    struct dup_record record = {{RECORD_DUP, .time = clock_now()}, known.ref, copy};
+    if (known.kind == DESCRIPTOR_FILE && !TASK_WRITE(&record, NULL))
+        known.kind = DESCRIPTOR_UNSEEN;
+    store(copy, known.kind, known.ref.tag);
+}
+
+void descriptors_paired(const int pair[2])
+{
+    struct identity identity;
+    if (!spool_is_recording() || !is_in_table(pair[0]) || !is_in_table(pair[1]) ||
+        !task_owns_memory() || !read_identity(pair[0], &identity))
+        return;
+    store(pair[0], DESCRIPTOR_PIPE, (uint32_t)identity.inode);
+    store(pair[1], DESCRIPTOR_PIPE, (uint32_t)identity.inode);
+}
+
+void descriptors_clear(unsigned first, unsigned last)
+{
+    for (unsigned number = first; number <= last && number <= highest_used; number++)
+        atomic_store_explicit(&table[number], DESCRIPTOR_UNSEEN, memory_order_relaxed);
+}
+
+void descriptors_forget(unsigned first, unsigned last)
+{
+    if (spool_is_recording() && task_owns_memory())
+        descriptors_clear(first, last);
+}

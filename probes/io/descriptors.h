@@ -1,0 +1,41 @@
+/* What each of the process's descriptors is. One that the shim did not see opened, or whose record
+ * was lost, is identified when it is next used; that also covers exec and --delay. */
+#pragma once
+
+#include "record.h"
+
+#include <stdbool.h>
+
+/* Paths are first tried in a buffer of this size, since signal handlers run on small stacks. */
+enum { SHORT_PATH_BYTES = 256 };
+
+enum descriptor_kind {
+    DESCRIPTOR_UNSEEN,
+    DESCRIPTOR_FILE, /* also directories and block devices */
+    DESCRIPTOR_PIPE, /* also socket pairs; both ends have one tag */
+    DESCRIPTOR_UNIX_SOCKET,
+    DESCRIPTOR_NETWORK,
+    DESCRIPTOR_TERMINAL,
+    DESCRIPTOR_OTHER,
+};
+
+struct descriptor {
+    enum descriptor_kind kind;
+    struct descriptor_ref ref;
+};
+
+/* What is known already. */
+struct descriptor descriptor_peek(int number);
+
+/* Identifies the descriptor if need be. */
+struct descriptor descriptor_get(int number);
+
+/* Completes and writes the record of a successful open. */
+void descriptor_opened(int number, struct path_record *record, const char *path);
+
+void descriptor_duplicated(int original, int copy);
+void descriptors_paired(const int pair[2]);
+
+/* For descriptors that are about to be closed. Does nothing in a vfork child. */
+void descriptors_forget(unsigned first, unsigned last);
+void descriptors_clear(unsigned first, unsigned last);

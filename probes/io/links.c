@@ -1,0 +1,83 @@
+#include "io/links.h"
+
+#include "io/task.h"
+#include "runtime/arch.h"
+#include "runtime/clock.h"
+#include "runtime/symbols.h"
+
+#include <sys/socket.h>
+
+/* CPython keeps the GIL's mutex and condition variables inside this structure. */
+static struct symbol python_runtime;
+
+void links_init(void)
+{
+    python_runtime = symbol_find("_PyRuntime");
+}
+
+bool link_is_python_gil(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)python_runtime.address < python_runtime.size;
+}
+
+static uint64_t scatter(uint64_t value)
+{
+    return value * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/* Forked processes have equal addresses, so the image is part of the key. */
+uint64_t link_key_of_address(const void *address)
+{
+    return scatter((uintptr_t)address ^ scatter(task_image()));
+}
+
+uint64_t link_key_of_pipe(struct descriptor pipe)
+{
+    return scatter(pipe.ref.tag);
+}
+
+static struct spool_link *slot_of(uint64_t key)
+{
+    return &spool->links[(key >> 44) % SPOOL_LINK_SLOTS];
+}
+
+void link_post(uint64_t key)
+{
+    uint64_t now = clock_now();
+    task_refresh_usage(now);
+    struct spool_link *slot = slot_of(key);
+    atomic_store_explicit(&slot->key, key, memory_order_relaxed);
+    atomic_store_explicit(&slot->time, now, memory_order_relaxed);
+    atomic_store_explicit(&slot->task, task_self(), memory_order_release);
+}
+
+void link_read(uint64_t key, struct wait_record *record)
+{
+    struct spool_link *slot = slot_of(key);
+    uint64_t waker = atomic_load_explicit(&slot->task, memory_order_acquire);
+    record->queue = (uint32_t)(key >> 32);
+    if (slot->key == key && waker != task_self()) {
+        record->waker = waker;
+        record->woken_at = slot->time;
+    }
+}
+
+static uint64_t socket_peer(int number)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof peer;
+    SYSCALL(SYS_getsockopt, number, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return task_of_pid(peer.pid);
+}
+
+void link_read_descriptor(struct descriptor descriptor, struct wait_record *record)
+{
+    if (descriptor.kind == DESCRIPTOR_PIPE)
+        link_read(link_key_of_pipe(descriptor), record);
+    else if (descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
+        record->waker = socket_peer(descriptor.ref.number);
+    else if (descriptor.kind == DESCRIPTOR_NETWORK)
+        record->outcome = RECORD_WAIT_NETWORK;
+    else if (descriptor.kind == DESCRIPTOR_TERMINAL)
+        record->outcome = RECORD_WAIT_OUTPUT;
+}

@@ -1,0 +1,206 @@
+#include "io/task.h"
+
+#include "io/descriptors.h"
+#include "io/links.h"
+#include "runtime/arch.h"
+#include "runtime/clock.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+enum {
+    USAGE_PERIOD_NS = 1000000,
+    /* glibc allocates to set a thread-specific key beyond these. */
+    KEYS_WITHOUT_ALLOCATION = 32,
+};
+
+/* What pthread_atfork calls. Old glibc keeps pthread_atfork itself in a static library. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
+
+static struct {
+    struct record_origin origin;
+    bool announced;
+    _Atomic bool directory_recorded;
+    bool has_exit_key;
+    pthread_key_t exit_key;
+} process;
+
+struct thread_state {
+    struct spool_writer writer;
+    uint64_t last_time;
+    uint64_t last_usage;
+    uint32_t child_image; /* between fork's handlers; 0 if the collector has not heard of it */
+    bool announced;
+};
+
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct thread_state thread;
+
+/* The collector sorts by time, so a thread's stamps must rise strictly. */
+static bool write_in_order(struct record *record, size_t size, const char *text)
+{
+    if (record->time <= thread.last_time)
+        record->time = thread.last_time + 1;
+    thread.last_time = record->time;
+    return spool_write(&thread.writer, record, size, text);
+}
+
+static bool announce(uint64_t now)
+{
+    if (!task_owns_memory())
+        return false;
+    thread.writer.origin = process.origin;
+    thread.writer.origin.tid = (uint32_t)SYSCALL(SYS_gettid);
+    if (!process.announced) {
+        struct process_record record = {{RECORD_PROCESS, .time = now},
+                                        (uint32_t)SYSCALL(SYS_getppid)};
+        if (!write_in_order(&record.head, sizeof record, program_invocation_short_name))
+            return false;
+        process.announced = true;
+    }
+    char name[17] = "";
+    SYSCALL(SYS_prctl, PR_GET_NAME, name);
+    thread.announced =
+        write_in_order(&(struct record){RECORD_THREAD, .time = now}, sizeof(struct record), name);
+    if (process.has_exit_key)
+        pthread_setspecific(process.exit_key, &thread);
+    return thread.announced;
+}
+
+bool task_write(struct record *record, size_t size, const char *text)
+{
+    return (thread.announced || announce(record->time)) && write_in_order(record, size, text);
+}
+
+void task_record_usage(uint64_t now, bool follows_long_call)
+{
+    struct usage_record record = {{RECORD_USAGE, .time = now}, clock_thread_cpu()};
+    struct rusage usage = {0};
+    SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    record.blocks_read = (uint64_t)usage.ru_inblock;
+    record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
+    record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
+    record.major_faults = (uint32_t)usage.ru_majflt;
+    record.follows_long_call = follows_long_call;
+    thread.last_usage = now;
+    if (task_owns_memory())
+        TASK_WRITE(&record, NULL);
+}
+
+bool task_refresh_usage(uint64_t now)
+{
+    if (now < thread.last_usage + USAGE_PERIOD_NS)
+        return false;
+    task_record_usage(now, false);
+    return true;
+}
+
+uint64_t task_self(void)
+{
+    return task_of_pid(thread.writer.origin.tid);
+}
+
+uint64_t task_of_pid(long pid)
+{
+    return pid > 0 ? task_id(process.origin.pid_namespace, (uint32_t)pid) : 0;
+}
+
+uint32_t task_image(void)
+{
+    return process.origin.image;
+}
+
+bool task_owns_memory(void)
+{
+    return SYSCALL(SYS_getpid) == process.origin.pid;
+}
+
+/* Returns false if `capacity` was too small. */
+static bool write_directory(uint64_t now, size_t capacity)
+{
+    char path[capacity];
+    long length = SYSCALL(SYS_getcwd, path, capacity);
+    if (length == -ERANGE && capacity < RECORD_MAX_TEXT)
+        return false;
+    process.directory_recorded = task_write(&(struct record){RECORD_DIRECTORY, .time = now},
+                                            sizeof(struct record), length > 0 ? path : "");
+    return true;
+}
+
+void task_record_directory(uint64_t now)
+{
+    if (!process.directory_recorded && !write_directory(now, SHORT_PATH_BYTES))
+        write_directory(now, RECORD_MAX_TEXT);
+}
+
+void task_directory_changed(void)
+{
+    process.directory_recorded = false;
+}
+
+static uint32_t new_image(void)
+{
+    return atomic_fetch_add(&spool->last_image, 1) + 1;
+}
+
+static void begin_image(uint32_t image)
+{
+    process.origin = (struct record_origin){.pid_namespace = spool_pid_namespace(),
+                                            .pid = (uint32_t)SYSCALL(SYS_getpid),
+                                            .image = image};
+    process.announced = false;
+    process.directory_recorded = false;
+    thread = (struct thread_state){0};
+    if (spool_is_recording())
+        task_record_usage(clock_now(), false);
+}
+
+static void before_fork(void)
+{
+    struct fork_record record = {{RECORD_FORK, .time = clock_now()}, new_image()};
+    bool recorded = spool_is_recording() && TASK_WRITE(&record, NULL);
+    thread.child_image = recorded ? record.child_image : 0;
+}
+
+static void after_fork_in_child(void)
+{
+    if (!thread.child_image)
+        descriptors_clear(0, DESCRIPTOR_LIMIT);
+    begin_image(thread.child_image ? thread.child_image : new_image());
+}
+
+static void end_thread(void *unused)
+{
+    if (!spool_is_recording())
+        return;
+    task_record_usage(clock_now(), false);
+    link_post(link_key_of_address((void *)pthread_self()));
+    spool_release(&thread.writer);
+}
+
+__attribute__((constructor)) static void start_probe(void)
+{
+    int saved_errno = errno;
+    if (spool_attach()) {
+        process.has_exit_key = pthread_key_create(&process.exit_key, end_thread) == 0 &&
+                               process.exit_key < KEYS_WITHOUT_ALLOCATION;
+        links_init();
+        begin_image(new_image());
+        if (__register_atfork(before_fork, NULL, after_fork_in_child, NULL) != 0)
+            spool = NULL;
+    }
+    errno = saved_errno;
+}
+
+__attribute__((destructor)) static void stop_probe(void)
+{
+    end_thread(NULL);
+}
+
+/* An ASan build refuses to start behind another preloaded library unless it is told otherwise. */
+EXPORT const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}

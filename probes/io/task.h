@@ -1,0 +1,26 @@
+/* The calling thread and its process: announcing them, following fork, and recording for them. */
+#pragma once
+
+#include "runtime/spool.h"
+
+#include <stdbool.h>
+
+/* Records for the calling thread. Use the macro with any record struct. */
+bool task_write(struct record *record, size_t size, const char *text);
+#define TASK_WRITE(record, text) task_write(&(record)->head, sizeof *(record), text)
+
+/* Records the thread's counters, unless that was done in the last millisecond.
+ * Returns whether it did. */
+bool task_refresh_usage(uint64_t now);
+void task_record_usage(uint64_t now, bool follows_long_call);
+
+uint64_t task_self(void);
+uint64_t task_of_pid(long pid);
+uint32_t task_image(void);
+
+/* False in a vfork child, which runs on its parent's memory with descriptors of its own. */
+bool task_owns_memory(void);
+
+/* Makes sure that the collector can resolve a relative path. */
+void task_record_directory(uint64_t now);
+void task_directory_changed(void);

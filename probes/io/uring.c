@@ -1,0 +1,160 @@
+#include "io/uring.h"
+
+#include "runtime/symbols.h"
+
+#include <string.h>
+
+enum { MAX_RINGS = 256 };
+
+/* Keyed by the kernel's mapping, since programs may move liburing's struct. */
+static struct ring_state {
+    const unsigned *_Atomic key;
+    _Atomic unsigned completions_seen;
+} rings[MAX_RINGS];
+
+/* liburing.so.1 lays its structures out differently. */
+static bool layout_is_known(void)
+{
+    static _Atomic bool known;
+    if (!known) {
+        const char *library = symbol_find_next("io_uring_submit").library;
+        known = library && !strstr(library, ".so.1");
+    }
+    return known;
+}
+
+static struct ring_state *state_of(const struct uring *ring)
+{
+    if (!spool_is_recording() || !layout_is_known() || !ring->completions.tail)
+        return NULL;
+    for (struct ring_state *state = rings; state < rings + MAX_RINGS; state++)
+        if (state->key == ring->completions.tail)
+            return state;
+    for (struct ring_state *state = rings; state < rings + MAX_RINGS; state++) {
+        const unsigned *vacant = NULL;
+        if (atomic_compare_exchange_strong(&state->key, &vacant, ring->completions.tail)) {
+            state->completions_seen = *ring->completions.head;
+            return state;
+        }
+    }
+    return NULL;
+}
+
+static uint32_t number_of(const struct ring_state *state)
+{
+    return (uint32_t)(state - rings);
+}
+
+/* Entries that the program has consumed stay readable until the ring wraps. */
+static void record_completions(const struct uring *ring, struct ring_state *state, uint64_t now)
+{
+    unsigned tail = __atomic_load_n(ring->completions.tail, __ATOMIC_ACQUIRE);
+    unsigned seen = state->completions_seen;
+    do {
+        if ((int)(tail - seen) <= 0)
+            return;
+    } while (!atomic_compare_exchange_weak(&state->completions_seen, &seen, tail));
+
+    unsigned mask = *ring->completions.mask;
+    if (tail - seen > mask + 1) {
+        atomic_fetch_add(&spool->dropped, tail - seen - (mask + 1));
+        seen = tail - (mask + 1);
+    }
+    unsigned shift = (ring->flags & URING_SETUP_WIDE_COMPLETIONS) != 0;
+    for (; seen != tail; seen++) {
+        const struct uring_completion *entry = &ring->completions.entries[(seen & mask) << shift];
+        struct ring_record record = {{RECORD_RING_COMPLETE, .time = now},
+                                     entry->user_data,
+                                     entry->result,
+                                     .ring = number_of(state)};
+        if (!(entry->flags & URING_COMPLETION_MORE))
+            TASK_WRITE(&record, NULL);
+    }
+}
+
+static enum record_operation operation_of(const struct uring_request *request)
+{
+    switch (request->opcode) {
+    case URING_OP_READ:
+    case URING_OP_READV:
+    case URING_OP_READ_FIXED:
+        return RECORD_OP_READ;
+    case URING_OP_WRITE:
+    case URING_OP_WRITEV:
+    case URING_OP_WRITE_FIXED:
+        return RECORD_OP_WRITE;
+    case URING_OP_FSYNC:
+        return RECORD_OP_SYNC;
+    default:
+        return RECORD_OP_NONE;
+    }
+}
+
+static void record_request(const struct uring_request *request, uint32_t ring, uint64_t now)
+{
+    struct ring_record record = {{RECORD_RING_SUBMIT, .time = now},
+                                 request->user_data,
+                                 request->offset,
+                                 {-1, 0},
+                                 ring,
+                                 operation_of(request)};
+    if (request->opcode == URING_OP_CLOSE)
+        descriptors_forget((unsigned)request->descriptor, (unsigned)request->descriptor);
+    if (record.operation != RECORD_OP_NONE && !(request->flags & URING_REQUEST_FIXED_FILE)) {
+        struct descriptor descriptor = descriptor_get(request->descriptor);
+        record.descriptor = descriptor.ref;
+        if (descriptor.kind != DESCRIPTOR_FILE)
+            record.operation = RECORD_OP_NONE;
+    }
+    /* A request that asks for no completion would be paired with someone else's. */
+    if (!(request->flags & URING_REQUEST_SKIP_SUCCESS))
+        TASK_WRITE(&record, NULL);
+}
+
+struct call uring_wait_begin(const struct uring *ring)
+{
+    struct ring_state *state = state_of(ring);
+    if (!state)
+        return UNTIMED;
+    struct call call = call_begin();
+    record_completions(ring, state, call.start);
+    return call;
+}
+
+struct call uring_submit_begin(const struct uring *ring)
+{
+    struct call call = uring_wait_begin(ring);
+    struct ring_state *state = call.start ? state_of(ring) : NULL;
+    if (!state)
+        return UNTIMED;
+    unsigned shift = (ring->flags & URING_SETUP_WIDE_REQUESTS) != 0;
+    for (unsigned at = ring->submissions.first_unsubmitted; at != ring->submissions.end; at++)
+        record_request(&ring->submissions.requests[(at & *ring->submissions.mask) << shift],
+                       number_of(state), call.start);
+    return call;
+}
+
+void uring_call_end(const struct call *call, const struct uring *ring)
+{
+    struct ring_state *state = call->start ? state_of(ring) : NULL;
+    if (!state)
+        return;
+    uint64_t end = clock_now();
+    record_completions(ring, state, end);
+    if (call_is_long(call, end)) {
+        struct file_record record = {
+            {RECORD_RING_CALL, .time = end}, call->start, {(int32_t)number_of(state), 0}};
+        TASK_WRITE(&record, NULL);
+        call_finish(call, end);
+    }
+}
+
+struct call uring_exit_begin(const struct uring *ring)
+{
+    struct ring_state *state = state_of(ring);
+    if (state) {
+        record_completions(ring, state, clock_now());
+        state->key = NULL;
+    }
+    return UNTIMED;
+}

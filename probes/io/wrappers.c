@@ -1,0 +1,91 @@
+/* Turns each row of calls.def into an exported function. */
+#include "io/paths.h"
+#include "io/real.h"
+#include "io/transfers.h"
+#include "io/uring.h"
+#include "io/waits.h"
+#include "runtime/arch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* liburing can be unloaded and loaded again elsewhere, so each new ring finds its functions anew. */
+static _Atomic unsigned rings_created;
+
+struct real_function {
+    void *_Atomic address;
+    _Atomic unsigned generation;
+};
+
+static inline void *real_function(struct real_function *cache, const char *name,
+                                  unsigned generation)
+{
+    if (!cache->address || cache->generation != generation) {
+        cache->address = real_function_find(name);
+        cache->generation = generation;
+    }
+    return cache->address;
+}
+
+/* The assembler name keeps the C library's declarations and fortifying macros out of the way.
+ * Neither `begin` nor `end` may change errno. */
+#define WRAP(generation, type, name, parameters, arguments, begin, end)                            \
+    EXPORT type wrap_##name parameters __asm__(#name);                                             \
+    type wrap_##name parameters                                                                    \
+    {                                                                                              \
+        static struct real_function cache;                                                         \
+        __typeof__(&wrap_##name) real = real_function(&cache, #name, generation);                  \
+        struct call call __attribute__((unused)) = begin;                                          \
+        type result = real arguments;                                                              \
+        end;                                                                                       \
+        return result;                                                                             \
+    }
+
+#define CALL(...) WRAP(0, __VA_ARGS__)
+#define RING_CALL(...) WRAP(rings_created, __VA_ARGS__)
+#define RING_INIT(name, parameters, arguments)                                                     \
+    WRAP(++rings_created, int, name, parameters, arguments, UNTIMED, )
+
+static int directory_descriptor(DIR *directory)
+{
+    return directory ? dirfd(directory) : -1;
+}
+
+static int error_of(long result)
+{
+    return result < 0 ? errno : 0;
+}
+
+static ssize_t line_length(const char *line)
+{
+    return line ? (ssize_t)strlen(line) : 0;
+}
+
+static void fcntl_end(int number, int command, int result)
+{
+    if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
+        descriptor_duplicated(number, result);
+}
+
+static struct call forget_begin(unsigned first, unsigned last)
+{
+    descriptors_forget(first, last);
+    return UNTIMED;
+}
+
+static struct call mmap_begin(int flags, int number)
+{
+    return flags & MAP_ANONYMOUS ? UNTIMED : call_begin_on(number);
+}
+
+static struct call freopen_begin(const FILE *stream)
+{
+    close_begin(stream_descriptor(stream));
+    return call_begin();
+}
+
+#include "io/calls.def"
