@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 3.16...3.25)
 project(iopf VERSION 0.1.0 LANGUAGES C)
 
 option(IOPF_WERROR "Treat warnings as errors" OFF)
@@ -26,5 +26,25 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:${warnings}>")
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.24)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd>=1.4)
+pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c>=0.13)
+pkg_check_modules(URING IMPORTED_TARGET liburing)
+find_path(UTHASH_INCLUDE_DIR uthash.h)
+if(NOT UTHASH_INCLUDE_DIR)
+    message(FATAL_ERROR "uthash.h was not found; install uthash-dev")
+endif()
 
 add_subdirectory(probes)
+add_subdirectory(profiler)
+add_subdirectory(reports)
+
+if(IOPF_SAMPLES)
+    # Only the sample uses CUDA, and only where there is a compiler for it.
+    include(CheckLanguage)
+    check_language(CUDA)
+    if(CMAKE_CUDA_COMPILER)
+        enable_language(CUDA)
+    endif()
+    add_subdirectory(samples)
+endif()

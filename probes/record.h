@@ -133,7 +133,6 @@ struct usage_record {
     uint32_t voluntary_switches;
     uint32_t involuntary_switches;
     uint32_t major_faults;
-    uint32_t follows_long_call;
 };
 
 enum record_operation {

@@ -40,7 +40,7 @@ static inline bool call_is_long(const struct call *call, uint64_t end)
 static inline void call_finish(const struct call *call, uint64_t end)
 {
     if (call_is_long(call, end))
-        task_record_usage(end, true);
+        task_record_usage(end);
 }
 
 /* fileno() without its effect on errno. Streams in memory give -1. */

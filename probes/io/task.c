@@ -73,7 +73,7 @@ bool task_write(struct record *record, size_t size, const char *text)
     return (thread.announced || announce(record->time)) && write_in_order(record, size, text);
 }
 
-void task_record_usage(uint64_t now, bool follows_long_call)
+void task_record_usage(uint64_t now)
 {
     struct usage_record record = {{RECORD_USAGE, .time = now}, clock_thread_cpu()};
     struct rusage usage = {0};
@@ -82,7 +82,6 @@ void task_record_usage(uint64_t now, bool follows_long_call)
     record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
     record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
     record.major_faults = (uint32_t)usage.ru_majflt;
-    record.follows_long_call = follows_long_call;
     thread.last_usage = now;
     if (task_owns_memory())
         TASK_WRITE(&record, NULL);
@@ -92,7 +91,7 @@ bool task_refresh_usage(uint64_t now)
 {
     if (now < thread.last_usage + USAGE_PERIOD_NS)
         return false;
-    task_record_usage(now, false);
+    task_record_usage(now);
     return true;
 }
 
@@ -153,7 +152,7 @@ static void begin_image(uint32_t image)
     process.directory_recorded = false;
     thread = (struct thread_state){0};
     if (spool_is_recording())
-        task_record_usage(clock_now(), false);
+        task_record_usage(clock_now());
 }
 
 static void before_fork(void)
@@ -174,7 +173,7 @@ static void end_thread(void *unused)
 {
     if (!spool_is_recording())
         return;
-    task_record_usage(clock_now(), false);
+    task_record_usage(clock_now());
     link_post(link_key_of_address((void *)pthread_self()));
     spool_release(&thread.writer);
 }

@@ -12,7 +12,7 @@ bool task_write(struct record *record, size_t size, const char *text);
 /* Records the thread's counters, unless that was done in the last millisecond.
  * Returns whether it did. */
 bool task_refresh_usage(uint64_t now);
-void task_record_usage(uint64_t now, bool follows_long_call);
+void task_record_usage(uint64_t now);
 
 uint64_t task_self(void);
 uint64_t task_of_pid(long pid);

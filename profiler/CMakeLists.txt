@@ -1,0 +1,26 @@
+add_library(iopf-core STATIC
+    base/error.c base/memory.c base/text.c base/units.c
+    collect/arena.c collect/drain.c collect/files.c collect/gpu.c collect/job.c collect/mounts.c
+    collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
+    store/block.c store/part.c store/run.c store/run_file.c
+    analyze/analyze.c analyze/blame.c analyze/coverage.c analyze/devices.c analyze/feeders.c
+    analyze/findings.c analyze/gpus.c analyze/histogram.c analyze/host.c analyze/ledger.c
+    analyze/places.c analyze/roles.c analyze/software.c analyze/storage.c analyze/summary.c
+    analyze/survey.c analyze/timeline.c analyze/trainers.c analyze/verdict.c analyze/window.c)
+target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
+target_include_directories(iopf-core SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
+target_compile_definitions(iopf-core PUBLIC
+    IOPF_VERSION="${PROJECT_VERSION}" IOPF_PROBE_DIR="${IOPF_PROBE_DIR}")
+target_link_libraries(iopf-core PUBLIC PkgConfig::SQLITE PkgConfig::ZSTD m)
+if(IOPF_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(iopf-core PUBLIC ${sanitizers})
+    target_link_options(iopf-core PUBLIC ${sanitizers})
+endif()
+
+add_executable(iopf cli/main.c cli/options.c cli/outputs.c cli/report.c cli/run.c)
+target_link_libraries(iopf PRIVATE iopf-core iopf-reports)
+add_dependencies(iopf iopf-io iopf-cuda)
+# Libraries from outside the system's folders, such as conda's, must be found after installing too.
+set_target_properties(iopf PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS iopf RUNTIME DESTINATION bin)

@@ -1,0 +1,41 @@
+#include "analyze/blame.h"
+
+static void add_to_place(struct blame *blame, uint32_t place, double time)
+{
+    struct blamed_place *smallest = blame->places;
+    for (struct blamed_place *entry = blame->places; entry < blame->places + BLAMED_PLACES; entry++) {
+        if (entry->place == place) {
+            entry->time += time;
+            return;
+        }
+        if (entry->time < smallest->time)
+            smallest = entry;
+    }
+    if (time > smallest->time)
+        *smallest = (struct blamed_place){place, time};
+}
+
+void blame_add(struct blame *blame, enum cause cause, uint32_t place, double time)
+{
+    blame->causes[cause] += time;
+    if (place)
+        add_to_place(blame, place, time);
+}
+
+double blame_total(const struct blame *blame)
+{
+    double total = 0;
+    for (int cause = 0; cause < CAUSES; cause++)
+        total += blame->causes[cause];
+    return total;
+}
+
+void blame_add_like(struct blame *blame, const struct blame *pattern, double time)
+{
+    double scale = time / blame_total(pattern);
+    for (int cause = 0; cause < CAUSES; cause++)
+        blame->causes[cause] += scale * pattern->causes[cause];
+    for (int index = 0; index < BLAMED_PLACES; index++)
+        if (pattern->places[index].place)
+            add_to_place(blame, pattern->places[index].place, scale * pattern->places[index].time);
+}

@@ -1,0 +1,229 @@
+#include "analyze/devices.h"
+
+#include "analyze/gpus.h"
+#include "base/units.h"
+
+#include <sys/param.h>
+
+#define RIPE_AFTER_NS (500 * MILLISECOND)
+#define LONGEST_SILENCE_NS (60 * SECOND)
+
+/* CUDA's queue holds about a thousand launches, so a launch's slot outlives its wait. */
+enum { LAUNCH_SLOTS = 1 << 16 };
+
+enum work_class { WORK_COMPUTE, WORK_COPY, WORK_COLLECTIVE, WORK_CLASSES };
+
+struct launch {
+    int64_t correlation;
+    int64_t thread;
+    int64_t returned_at;
+};
+
+struct gap {
+    size_t device;
+    struct range time;
+    struct launch ended_by; /* a thread of 0 if the launch is not known */
+};
+
+struct device {
+    struct ledger ledger;
+    int64_t swept_to;
+    int64_t busy_until[WORK_CLASSES];
+    int64_t trainer;
+};
+
+struct devices {
+    const struct host *host;
+    const struct survey *survey;
+    ARRAY(struct device) list;
+    struct launch **launches; /* by process, then by correlation */
+    ARRAY(struct gap) gaps;
+};
+
+struct devices *devices_new(const struct host *host, const struct window *window, int64_t trainer,
+                            double *idle_by_place)
+{
+    struct devices *devices = NEW(struct devices);
+    const struct survey *survey = devices->survey = host->timelines->survey;
+    devices->host = host;
+    devices->launches = checked(calloc(survey->processes.count, sizeof(struct launch *)));
+    for (size_t index = 0; index < MAX(survey->gpus.count, 1); index++) {
+        struct device *device = ARRAY_ADD(devices->list);
+        device->ledger.survey = survey;
+        device->ledger.idle_by_place = idle_by_place;
+        device->ledger.window = window->range;
+        device->trainer = trainer;
+        if (index < survey->gpus.count) {
+            const struct gpu_facts *gpu = &survey->gpus.items[index];
+            device->trainer = process_of_thread(survey, gpu->first_binding->main_thread)->trainer;
+            device->ledger.window = window->each_device_its_own ? gpu->active : window->range;
+        }
+        device->swept_to = device->ledger.window.start;
+    }
+    return devices;
+}
+
+static struct launch *launch_slot(struct devices *devices, int64_t thread, int64_t correlation)
+{
+    struct launch **slots = &devices->launches[thread_facts(devices->survey, thread)->process];
+    if (!*slots)
+        *slots = checked(calloc(LAUNCH_SLOTS, sizeof **slots));
+    return &(*slots)[(uint64_t)correlation % LAUNCH_SLOTS];
+}
+
+/* A graph launch or a runtime call is recorded again by the driver call inside it, with the same
+ * correlation. The work can start once the inner one has returned. */
+static void add_launch(struct devices *devices, const struct event *event)
+{
+    *launch_slot(devices, event->thread, event->gpu_call.correlation) =
+        (struct launch){event->gpu_call.correlation, event->thread, event->end};
+}
+
+/* Books the busy time up to `time`. Returns the idle range that then remains before it. */
+static struct range sweep(struct device *device, int64_t time)
+{
+    struct ledger *ledger = &device->ledger;
+    const int64_t *until = device->busy_until;
+    struct range range = {device->swept_to, MAX(MIN(time, ledger->window.end), device->swept_to)};
+    int64_t last = MAX(until[WORK_COMPUTE], MAX(until[WORK_COPY], until[WORK_COLLECTIVE]));
+    ledger->busy += range_overlap(range, (struct range){range.start, last});
+    ledger->copy_only += range_overlap(
+        range, (struct range){MAX(until[WORK_COMPUTE], until[WORK_COLLECTIVE]), until[WORK_COPY]});
+    ledger->collective_only += range_overlap(
+        range, (struct range){MAX(until[WORK_COMPUTE], until[WORK_COPY]), until[WORK_COLLECTIVE]});
+    device->swept_to = range.end;
+    return (struct range){MAX(range.start, last), range.end};
+}
+
+static enum work_class class_of(const struct survey *survey, const struct event *event)
+{
+    if (event->gpu_work.work == GPU_COPY)
+        return WORK_COPY;
+    size_t name = (size_t)event->gpu_work.detail;
+    return event->gpu_work.work == GPU_KERNEL && name < survey->name_is_collective.count &&
+                   survey->name_is_collective.items[name]
+               ? WORK_COLLECTIVE
+               : WORK_COMPUTE;
+}
+
+static void add_work(struct devices *devices, const struct event *event)
+{
+    size_t index = gpus_device_of(devices->survey, event);
+    if (index >= devices->list.count)
+        return;
+    struct device *device = &devices->list.items[index];
+    struct gap gap = {index, sweep(device, event->start)};
+    if (range_length(gap.time) > 0) {
+        const struct launch *launch =
+            launch_slot(devices, event->thread, event->gpu_work.correlation);
+        if (launch->correlation == event->gpu_work.correlation)
+            gap.ended_by = *launch;
+        *ARRAY_ADD(devices->gaps) = gap;
+    }
+    int64_t *until = &device->busy_until[class_of(devices->survey, event)];
+    *until = MAX(*until, event->end);
+}
+
+void devices_add(struct devices *devices, const struct event *event)
+{
+    if (event->kind == EVENT_GPU_CALL && !event->gpu_call.synchronizes)
+        add_launch(devices, event);
+    else if (event->kind == EVENT_GPU_WORK)
+        add_work(devices, event);
+}
+
+static void explain_gap(struct devices *devices, const struct gap *gap)
+{
+    struct ledger *ledger = &devices->list.items[gap->device].ledger;
+    int64_t launched = gap->ended_by.thread ? gap->ended_by.returned_at : gap->time.end;
+    launched = MIN(MAX(launched, gap->time.start), gap->time.end);
+    ledger_book(ledger, (struct range){gap->time.start, launched}, devices->host,
+                gap->ended_by.thread, CAUSE_UNKNOWN);
+    ledger_book(ledger, (struct range){launched, gap->time.end}, devices->host, 0, CAUSE_GPU_QUEUE);
+}
+
+static int64_t explain_gaps(struct devices *devices, int64_t ripe)
+{
+    struct gap *gaps = devices->gaps.items;
+    size_t done = 0;
+    for (; done < devices->gaps.count && gaps[done].time.end <= ripe; done++)
+        explain_gap(devices, &gaps[done]);
+    devices->gaps.count -= done;
+    if (done > 0)
+        memmove(gaps, gaps + done, devices->gaps.count * sizeof *gaps);
+    int64_t earliest = INT64_MAX;
+    ARRAY_FOR_EACH (gap, devices->gaps)
+        earliest = MIN(earliest, gap->time.start);
+    ARRAY_FOR_EACH (device, devices->list)
+        earliest = MIN(earliest, device->swept_to);
+    return earliest;
+}
+
+static void book_trainer(struct devices *devices, struct device *device, struct range range)
+{
+    ledger_book(&device->ledger, range, devices->host, device->trainer, CAUSE_UNKNOWN);
+}
+
+/* The trainer's present call is not known until it returns, and a wait that has timed out is not
+ * over. Only a trainer that computes for long without a call is judged from outside meanwhile. */
+static int64_t explain_stand_in(struct devices *devices, int64_t ripe)
+{
+    struct device *device = devices->list.items;
+    const struct timeline *timeline = &devices->host->timelines->threads[device->trainer];
+    const struct slice *own = series_newest(&timeline->own);
+    const struct slice *sampled = series_newest(&timeline->sampled);
+    int64_t known = own && own->blocked_on != BLOCKED_ON_TIMEOUT ? own->time.end : 0;
+    if (own && own->blocked_on == BLOCKED_ON_TIMEOUT)
+        known = own->time.end - LONGEST_SILENCE_NS;
+    if (sampled && sampled->cpu > range_length(sampled->time) / 2)
+        known = MAX(known, ripe - LONGEST_SILENCE_NS);
+    struct range range = {device->swept_to, MIN(known, ripe)};
+    book_trainer(devices, device, range);
+    return device->swept_to = MAX(range.start, range.end);
+}
+
+int64_t devices_catch_up(struct devices *devices, int64_t now)
+{
+    return (devices->survey->gpus.count ? explain_gaps : explain_stand_in)(devices,
+                                                                           now - RIPE_AFTER_NS);
+}
+
+static char *stand_in_name(const struct survey *survey, int64_t trainer)
+{
+    const struct process_facts *process = process_of_thread(survey, trainer);
+    return trainer ? text_format("%s, thread %lld", process->name ? process->name : "",
+                                 (long long)thread_facts(survey, trainer)->tid)
+                   : text_copy("no traced thread");
+}
+
+static int by_index(const void *a, const void *b)
+{
+    return ORDER(((const struct device_summary *)a)->index,
+                 ((const struct device_summary *)b)->index);
+}
+
+void devices_finish(struct devices *devices, struct summary *summary)
+{
+    const struct survey *survey = devices->survey;
+    explain_gaps(devices, INT64_MAX);
+    for (size_t index = 0; index < devices->list.count; index++) {
+        struct device *device = &devices->list.items[index];
+        book_trainer(devices, device, sweep(device, INT64_MAX));
+        struct device_summary *result = ARRAY_ADD(summary->devices);
+        if (index < survey->gpus.count) {
+            const struct gpu_facts *gpu = &survey->gpus.items[index];
+            const char *name = gpu->first_binding->name;
+            *result = (struct device_summary){true, gpu->index, text_copy(name ? name : "GPU")};
+        } else {
+            result->name = stand_in_name(survey, device->trainer);
+        }
+        ledger_close(&device->ledger, result);
+    }
+    ARRAY_SORT(summary->devices, by_index);
+    for (size_t process = 0; process < survey->processes.count; process++)
+        free(devices->launches[process]);
+    free(devices->launches);
+    free(devices->gaps.items);
+    free(devices->list.items);
+    free(devices);
+}

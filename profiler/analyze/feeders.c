@@ -1,0 +1,243 @@
+#include "analyze/feeders.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+#define RECENT_NS SECOND
+#define PROFILE_STEP_NS (100 * MILLISECOND) /* waits this close share a profile */
+
+enum { PROFILES_KEPT = 16, MAX_DEPTH = 4 };
+
+/* The suppliers that ever ended one thread's waits on one queue. */
+struct queue {
+    UT_hash_handle hh;
+    struct queue_key {
+        int64_t waiter, queue;
+    } key;
+    ARRAY(int64_t) actors;
+};
+
+struct profile {
+    int64_t step;
+    int64_t length;
+    struct blame work;
+};
+
+struct actor {
+    int64_t last_hand_off;
+    int64_t batch_time;
+    struct profile profiles[PROFILES_KEPT];
+};
+
+struct feeders {
+    const struct timelines *timelines;
+    const struct survey *survey;
+    struct queue *queues;
+    struct actor **actors; /* by thread, made when needed */
+};
+
+static struct queue *find_queue(const struct feeders *feeders, int64_t waiter, int64_t number)
+{
+    struct queue_key key = {waiter, number};
+    struct queue *queue = NULL;
+    HASH_FIND(hh, feeders->queues, &key, sizeof key, queue);
+    return queue;
+}
+
+/* A wait that leads back downstream is back-pressure, not work. Both ends of `cat file |` may read
+ * data, so between processes the depth limit alone ends a loop. */
+static bool is_upstream(const struct survey *survey, int64_t waiter_id, int64_t waker_id)
+{
+    const struct thread_facts *waiter = thread_facts(survey, waiter_id);
+    const struct thread_facts *waker = thread_facts(survey, waker_id);
+    if (waker->role != ROLE_SUPPLIER || waker->actor == waiter->actor)
+        return false;
+    if (waiter->role != ROLE_SUPPLIER || waker->hops_from_reader < waiter->hops_from_reader)
+        return true;
+    return process_of_thread(survey, waker_id)->parent == waiter->process;
+}
+
+static void add_feeder(struct feeders *feeders, const struct link *link)
+{
+    struct queue *queue = find_queue(feeders, link->key.waiter, link->key.queue);
+    if (!queue) {
+        queue = NEW(struct queue);
+        queue->key = (struct queue_key){link->key.waiter, link->key.queue};
+        HASH_ADD(hh, feeders->queues, key, sizeof queue->key, queue);
+    }
+    int64_t actor = thread_facts(feeders->survey, link->key.waker)->actor;
+    ARRAY_FOR_EACH (known, queue->actors)
+        if (*known == actor)
+            return;
+    *ARRAY_ADD(queue->actors) = actor;
+}
+
+struct feeders *feeders_new(const struct timelines *timelines)
+{
+    struct feeders *feeders = NEW(struct feeders);
+    feeders->timelines = timelines;
+    feeders->survey = timelines->survey;
+    feeders->actors = checked(calloc(feeders->survey->threads.count, sizeof(struct actor *)));
+    FOR_EACH_LINK (link, feeders->survey)
+        if (link->key.queue && is_upstream(feeders->survey, link->key.waiter, link->key.waker))
+            add_feeder(feeders, link);
+    return feeders;
+}
+
+bool feeders_awaited(const struct feeders *feeders, int64_t thread, const struct slice *slice)
+{
+    if (slice->blocked_on == BLOCKED_ON_WAKER)
+        return is_upstream(feeders->survey, thread, slice->waker);
+    return slice->blocked_on == BLOCKED_ON_TIMEOUT && find_queue(feeders, thread, slice->queue);
+}
+
+static struct actor *actor_state(struct feeders *feeders, int64_t actor)
+{
+    if (!feeders->actors[actor])
+        feeders->actors[actor] = NEW(struct actor);
+    return feeders->actors[actor];
+}
+
+static void split_wait(struct feeders *feeders, int64_t thread, const struct slice *wait,
+                       double time, int depth, struct blame *blame);
+
+/* CAUSES where being blocked is idleness. A process's helpers sleep and listen all the time, so
+ * only the storage time of those counts. */
+static enum cause work_when_blocked(enum blocked_on blocked_on, bool is_helper)
+{
+    switch (blocked_on) {
+    case BLOCKED_ON_READ:
+        return CAUSE_STORAGE_READ;
+    case BLOCKED_ON_METADATA:
+        return CAUSE_STORAGE_METADATA;
+    case BLOCKED_ON_WRITE:
+    case BLOCKED_ON_SOFTWARE:
+    case BLOCKED_ON_FAULT:
+        return CAUSE_LOADER_OTHER;
+    case BLOCKED_ON_NETWORK:
+        return is_helper ? CAUSES : CAUSE_NETWORK;
+    case BLOCKED_ON_SLEEP:
+    case BLOCKED_OUTSIDE_CALLS:
+        return is_helper ? CAUSES : CAUSE_LOADER_OTHER;
+    default:
+        return CAUSES;
+    }
+}
+
+/* At MAX_DEPTH its waits for suppliers are counted and not followed. */
+static void add_thread_work(struct feeders *feeders, int64_t thread, struct range range, int depth,
+                            struct blame *work)
+{
+    const struct thread_facts *facts = thread_facts(feeders->survey, thread);
+    bool is_helper = facts->actor != thread && facts->data.reads == 0;
+    struct piece piece;
+    while (timeline_next(&feeders->timelines->threads[thread], &range, &piece)) {
+        blame_add(work, CAUSE_PREPROCESS, 0, piece.cpu - piece.storage_cpu);
+        blame_add(work, CAUSE_CPU_STARVED, 0, piece.runnable);
+        enum cause cause = work_when_blocked(piece.slice->blocked_on, is_helper);
+        if (cause != CAUSES)
+            blame_add(work, cause, cause <= CAUSE_STORAGE_METADATA ? piece.slice->place : 0,
+                      piece.blocked + piece.storage_cpu);
+        else if (feeders_awaited(feeders, thread, piece.slice))
+            split_wait(feeders, thread, piece.slice, piece.blocked, depth + 1, work);
+    }
+}
+
+static struct blame work_of(struct feeders *feeders, int64_t actor, struct range range, int depth)
+{
+    struct blame work = {0};
+    const struct process_facts *process = process_of_thread(feeders->survey, actor);
+    if (process->trainer) {
+        add_thread_work(feeders, actor, range, depth, &work);
+    } else if (range_overlap(process->life, range) > 0) {
+        ARRAY_FOR_EACH (thread, process->threads)
+            if (range_overlap(thread_facts(feeders->survey, *thread)->life, range) > 0)
+                add_thread_work(feeders, *thread, range, depth, &work);
+    }
+    return work;
+}
+
+/* Its work over the last second, or over the wait or one batch if that is longer. */
+static struct blame recent_work(struct feeders *feeders, int64_t actor, struct range wait, int depth)
+{
+    struct actor *state = actor_state(feeders, actor);
+    int64_t length = MAX(MAX(RECENT_NS, range_length(wait)), state->batch_time);
+    int64_t step = wait.end / PROFILE_STEP_NS + 1;
+    struct profile *profile = &state->profiles[step % PROFILES_KEPT];
+    if (profile->step != step || profile->length < length) {
+        struct blame work =
+            work_of(feeders, actor, (struct range){wait.end - length, wait.end}, depth);
+        *profile = (struct profile){step, length, work};
+    }
+    return profile->work;
+}
+
+/* One batch arrives in several hand-offs, so the batch time is the longest recent pause. */
+static void note_hand_off(struct feeders *feeders, int64_t actor, int64_t time)
+{
+    struct actor *state = actor_state(feeders, actor);
+    if (time <= state->last_hand_off)
+        return;
+    int64_t pause = state->last_hand_off ? time - state->last_hand_off : 0;
+    state->batch_time = MAX(pause, state->batch_time - pause);
+    state->last_hand_off = time;
+}
+
+/* Batches arrive in order, so whoever ends a wait may not be who held it up. Take the busiest of
+ * the feeders that worked through most of it; where they took turns, the busiest of any. */
+static void split_wait(struct feeders *feeders, int64_t thread, const struct slice *wait,
+                       double time, int depth, struct blame *blame)
+{
+    if (depth >= MAX_DEPTH) {
+        blame_add(blame, CAUSE_LOADER_OTHER, 0, time);
+        return;
+    }
+    int64_t waker = thread_facts(feeders->survey, wait->waker)->actor;
+    const struct queue *queue = find_queue(feeders, thread, wait->queue);
+    const int64_t *actors = queue ? queue->actors.items : &waker;
+    double most = (double)range_length(wait->time) / 2, worked_in_all = 0;
+    struct blame best = {0};
+    bool best_worked_most = false;
+    for (size_t index = 0; index < (queue ? queue->actors.count : 1); index++) {
+        struct blame during = work_of(feeders, actors[index], wait->time, MAX_DEPTH);
+        double worked = blame_total(&during);
+        worked_in_all += worked;
+        if (worked <= 0 || (best_worked_most && worked < most))
+            continue;
+        struct blame recent = recent_work(feeders, actors[index], wait->time, depth);
+        if (blame_total(&recent) <= 0)
+            recent = during;
+        if ((worked >= most && !best_worked_most) || blame_total(&recent) > blame_total(&best)) {
+            best = recent;
+            best_worked_most = worked >= most;
+        }
+    }
+    if (wait->blocked_on == BLOCKED_ON_WAKER)
+        note_hand_off(feeders, waker, wait->time.end);
+    if (worked_in_all >= most)
+        blame_add_like(blame, &best, time);
+    else
+        blame_add(blame, CAUSE_LOADER_OTHER, 0, time);
+}
+
+void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *wait, double time,
+                   struct blame *blame)
+{
+    split_wait(feeders, thread, wait, time, 0, blame);
+}
+
+static void free_queue(struct queue *queue)
+{
+    free(queue->actors.items);
+    free(queue);
+}
+
+void feeders_free(struct feeders *feeders)
+{
+    for (size_t thread = 0; thread < feeders->survey->threads.count; thread++)
+        free(feeders->actors[thread]);
+    free(feeders->actors);
+    HASH_RELEASE(feeders->queues, free_queue);
+    free(feeders);
+}

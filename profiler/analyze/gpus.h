@@ -1,0 +1,10 @@
+/* The survey's part for GPUs: which there are, across processes that number them differently. */
+#pragma once
+
+#include "analyze/survey.h"
+
+void gpus_survey_event(struct survey *survey, const struct event *event);
+void gpus_finish_survey(struct survey *survey);
+
+/* The GPU that an EVENT_GPU_WORK ran on, as an index into `survey->gpus`; or SIZE_MAX. */
+size_t gpus_device_of(const struct survey *survey, const struct event *work);

@@ -1,0 +1,140 @@
+#include "analyze/host.h"
+
+#include <sys/param.h>
+
+static const struct timeline *timeline_of(const struct host *host, int64_t thread)
+{
+    return &host->timelines->threads[thread];
+}
+
+/* Shares of a range, from 0 to 1. */
+struct effort {
+    double running;
+    double unexplained; /* blocked in ways that could be loading */
+};
+
+static struct effort effort_of(const struct host *host, int64_t thread, struct range range)
+{
+    double length = (double)range_length(range);
+    struct effort effort = {0};
+    struct piece piece;
+    while (timeline_next(timeline_of(host, thread), &range, &piece)) {
+        enum blocked_on blocked_on = piece.slice->blocked_on;
+        effort.running += (piece.cpu + piece.runnable) / length;
+        if (blocked_on == BLOCKED_ON_NETWORK || blocked_on >= BLOCKED_ON_FAULT)
+            effort.unexplained += piece.blocked / length;
+    }
+    return effort;
+}
+
+/* The share of `range` in which the trainer's compute threads ran. They may make no call at all, so
+ * this is the process's CPU time less that of the thread itself and of the loader's threads. */
+static double helpers_share(const struct host *host, int64_t thread, struct range range)
+{
+    const struct survey *survey = host->timelines->survey;
+    double cpu = timeline_sampled_cpu(
+        &host->timelines->processes[thread_facts(survey, thread)->process], range);
+    ARRAY_FOR_EACH (id, process_of_thread(survey, thread)->threads)
+        if (*id == thread || thread_facts(survey, *id)->role != ROLE_NONE)
+            cpu -= timeline_sampled_cpu(timeline_of(host, *id), range);
+    return MIN(MAX(cpu / (double)range_length(range), 0), 1);
+}
+
+static void divide(struct blame *blame, double time, double own_share, double unknown_share)
+{
+    unknown_share = MIN(unknown_share, 1 - own_share);
+    blame_add(blame, CAUSE_HOST_CPU, 0, time * own_share);
+    blame_add(blame, CAUSE_UNKNOWN, 0, time * unknown_share);
+    blame_add(blame, CAUSE_HOST_WAIT, 0, time * MAX(1 - own_share - unknown_share, 0));
+}
+
+/* A wait that someone other than a supplier ended. */
+static void explain_other_wait(const struct host *host, int64_t thread, const struct piece *piece,
+                               struct blame *blame)
+{
+    const struct survey *survey = host->timelines->survey;
+    const struct thread_facts *waker = thread_facts(survey, piece->slice->waker);
+    if (waker->role == ROLE_MAYBE_SUPPLIER) {
+        blame_add(blame, CAUSE_UNKNOWN, 0, piece->blocked);
+        return;
+    }
+    struct effort effort = effort_of(host, waker->actor, piece->time);
+    if (waker->process == thread_facts(survey, thread)->process)
+        divide(blame, piece->blocked,
+               MIN(MAX(effort.running, helpers_share(host, thread, piece->time)), 1),
+               host->pipeline_is_visible ? 0 : effort.unexplained);
+    else
+        divide(blame, piece->blocked, 0,
+               host->pipeline_is_visible ? 0 : effort.running + effort.unexplained);
+}
+
+static void explain_blocked(const struct host *host, int64_t thread, const struct piece *piece,
+                            struct blame *blame)
+{
+    const struct slice *slice = piece->slice;
+    double time = piece->blocked + piece->storage_cpu;
+    switch (slice->blocked_on) {
+    case BLOCKED_ON_READ:
+        blame_add(blame, CAUSE_STORAGE_READ, slice->place, time);
+        break;
+    case BLOCKED_ON_METADATA:
+        blame_add(blame, CAUSE_STORAGE_METADATA, slice->place, time);
+        break;
+    case BLOCKED_ON_WRITE:
+        blame_add(blame, CAUSE_STORAGE_WRITE, slice->place, time);
+        break;
+    case BLOCKED_ON_GIL: /* the holder is running */
+        blame_add(blame, CAUSE_HOST_CPU, 0, time);
+        break;
+    case BLOCKED_ON_SOFTWARE:
+    case BLOCKED_ON_SLEEP:
+    case BLOCKED_ON_TIMEOUT:
+    case BLOCKED_ON_OUTPUT:
+        blame_add(blame, CAUSE_HOST_WAIT, 0, time);
+        break;
+    case BLOCKED_ON_NETWORK:
+        blame_add(blame, host->pipeline_is_visible ? CAUSE_HOST_WAIT : CAUSE_UNKNOWN, 0, time);
+        break;
+    case BLOCKED_ON_WAKER:
+    case BLOCKED_OUTSIDE_CALLS:
+        if (slice->waker)
+            explain_other_wait(host, thread, piece, blame);
+        else
+            divide(blame, time, helpers_share(host, thread, piece->time), 1);
+        break;
+    default:
+        blame_add(blame, CAUSE_UNKNOWN, 0, time);
+    }
+}
+
+static bool is_waiting_for_work(const struct slice *slice)
+{
+    return slice->blocked_on == BLOCKED_ON_WAKER || slice->blocked_on == BLOCKED_ON_TIMEOUT ||
+           slice->blocked_on == BLOCKED_OUTSIDE_CALLS || slice->blocked_on == BLOCKED_UNSEEN;
+}
+
+void host_explain(const struct host *host, int64_t thread, struct range range, struct blame *blame)
+{
+    const struct survey *survey = host->timelines->survey;
+    int64_t trainer = process_of_thread(survey, thread)->trainer;
+    struct piece piece;
+    while (timeline_next(timeline_of(host, thread), &range, &piece)) {
+        if (feeders_awaited(host->feeders, thread, piece.slice)) {
+            feeders_split(host->feeders, thread, piece.slice, (double)range_length(piece.time),
+                          blame);
+            continue;
+        }
+        bool copies = piece.slice->copies_data && survey->gpus.count > 0;
+        blame_add(blame, copies ? CAUSE_PREPROCESS : CAUSE_HOST_CPU, 0,
+                  piece.cpu - piece.storage_cpu + piece.runnable);
+        if (piece.blocked + piece.storage_cpu <= 0)
+            continue;
+        if (trainer && thread != trainer && is_waiting_for_work(piece.slice)) {
+            struct blame trainers = {0};
+            host_explain(host, trainer, piece.time, &trainers);
+            blame_add_like(blame, &trainers, piece.blocked);
+        } else {
+            explain_blocked(host, thread, &piece, blame);
+        }
+    }
+}

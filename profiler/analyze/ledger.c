@@ -1,0 +1,77 @@
+#include "analyze/ledger.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static int64_t interval_length(const struct ledger *ledger)
+{
+    return range_length(ledger->window) / LEDGER_INTERVALS + 1;
+}
+
+/* Whether `range->start` lies in a loss. Cuts `range->end` to where that changes. */
+static bool starts_in_loss(const struct survey *survey, struct range *range)
+{
+    size_t low = 0, high = survey->losses.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (survey->losses.items[middle].end <= range->start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == survey->losses.count)
+        return false;
+    struct range loss = survey->losses.items[low];
+    range->end = MIN(range->end, loss.start <= range->start ? loss.end : loss.start);
+    return loss.start <= range->start;
+}
+
+void ledger_book(struct ledger *ledger, struct range range, const struct host *host, int64_t thread,
+                 enum cause cause)
+{
+    int64_t length = interval_length(ledger);
+    int64_t end = MIN(range.end, ledger->window.end);
+    for (struct range part = {MAX(range.start, ledger->window.start)}; part.start < end;
+         part.start = part.end) {
+        int64_t interval = (part.start - ledger->window.start) / length;
+        part.end = MIN(end, ledger->window.start + (interval + 1) * length);
+        struct blame blame = {0};
+        bool lost = starts_in_loss(ledger->survey, &part);
+        if (thread && !lost)
+            host_explain(host, thread, part, &blame);
+        else
+            blame_add(&blame, lost ? CAUSE_UNKNOWN : cause, 0, (double)range_length(part));
+        for (int index = 0; index < CAUSES; index++)
+            ledger->idle[interval][index] += blame.causes[index];
+        for (int index = 0; index < BLAMED_PLACES; index++)
+            ledger->idle_by_place[blame.places[index].place] += blame.places[index].time;
+    }
+}
+
+void ledger_close(struct ledger *ledger, struct device_summary *device)
+{
+    struct device_time *time = &device->time;
+    *time = (struct device_time){range_length(ledger->window), ledger->busy,
+                                 .copy_only = ledger->copy_only,
+                                 .collective_only = ledger->collective_only};
+    int64_t booked = 0;
+    for (int64_t index = 0, start = ledger->window.start; start < ledger->window.end; index++) {
+        struct interval *interval = ARRAY_ADD(device->intervals);
+        interval->start = start;
+        interval->end = start = MIN(start + interval_length(ledger), ledger->window.end);
+        for (int cause = 0; cause < CAUSES; cause++) {
+            if (cause == CAUSE_HOST_CPU && !device->is_gpu)
+                continue;
+            interval->idle_causes[cause] = (int64_t)floor(MAX(ledger->idle[index][cause], 0));
+            time->idle_causes[cause] += interval->idle_causes[cause];
+            booked += interval->idle_causes[cause];
+        }
+    }
+    if (!device->is_gpu)
+        time->busy = MAX(time->span - booked, 0);
+    time->idle = time->span - time->busy;
+    /* Rounding down has left a few nanoseconds over. */
+    enum cause ranking[CAUSES];
+    rank_causes(time, ranking);
+    time->idle_causes[booked ? ranking[0] : CAUSE_UNKNOWN] += time->idle - booked;
+}

@@ -1,0 +1,130 @@
+#include "analyze/places.h"
+
+#include <stdbool.h>
+#include <uthash.h>
+
+enum {
+    MAX_FOLDERS = 200000,
+    MIN_FAN_OUT = 4,       /* fewer folders side by side are told apart, like train and val */
+    DOMINANT_PERCENT = 90, /* a folder with this much of its parent's use is no fan-out */
+    OWN_PLACE_PERCENT = 1,
+};
+
+struct folder {
+    UT_hash_handle hh;
+    struct folder *parent;
+    struct folder *children;
+    int64_t mount;
+    int64_t uses; /* after places_choose(), those of all folders below too */
+    int64_t used_children;
+    int64_t busiest_child_uses;
+    uint32_t place;
+    bool names_its_children; /* they become places of their own */
+    char name[];
+};
+
+static struct folder *add_folder(struct places *places, struct folder *parent, int64_t mount,
+                                 const char *name, size_t length)
+{
+    struct folder *folder = checked(calloc(1, sizeof *folder + length + 1));
+    folder->parent = parent;
+    folder->mount = mount;
+    memcpy(folder->name, name, length);
+    if (parent)
+        HASH_ADD_KEYPTR(hh, parent->children, folder->name, length, folder);
+    *ARRAY_ADD(places->folders) = folder;
+    return folder;
+}
+
+struct folder *places_folder_of(struct places *places, int64_t mount, const char *path)
+{
+    struct folder **root = ARRAY_AT(places->roots, mount);
+    if (!*root)
+        *root = add_folder(places, NULL, mount, "", 0);
+    struct folder *folder = *root;
+    for (const char *name = path + (path[0] == '/'), *slash; (slash = strchr(name, '/'));
+         name = slash + 1) {
+        size_t length = (size_t)(slash - name);
+        struct folder *child = NULL;
+        HASH_FIND(hh, folder->children, name, length, child);
+        if (!child && (places->chosen.count > 0 || places->folders.count >= MAX_FOLDERS))
+            break;
+        folder = child ? child : add_folder(places, folder, mount, name, length);
+    }
+    return folder;
+}
+
+void folder_count_use(struct folder *folder)
+{
+    folder->uses++;
+}
+
+static char *path_of(const struct folder *folder)
+{
+    char *path = text_copy(folder->parent ? "" : "/");
+    for (; folder->parent; folder = folder->parent) {
+        char *longer = text_format("/%s%s", folder->name, path);
+        free(path);
+        path = longer;
+    }
+    return path;
+}
+
+/* Folders are listed after their parents, so going backwards finishes children first. */
+static int64_t sum_uses(const struct places *places)
+{
+    int64_t total = 0;
+    for (size_t index = places->folders.count; index-- > 0;) {
+        const struct folder *folder = places->folders.items[index];
+        struct folder *parent = folder->parent;
+        if (!parent) {
+            total += folder->uses;
+            continue;
+        }
+        parent->uses += folder->uses;
+        parent->used_children += folder->uses > 0;
+        if (folder->uses > parent->busiest_child_uses)
+            parent->busiest_child_uses = folder->uses;
+    }
+    return total;
+}
+
+void places_choose(struct places *places)
+{
+    ARRAY_EXTEND(places->chosen, 1);
+    int64_t total = sum_uses(places);
+    ARRAY_FOR_EACH (entry, places->folders) {
+        struct folder *folder = *entry;
+        const struct folder *parent = folder->parent;
+        bool notable = folder->uses > 0 && folder->uses * 100 >= total * OWN_PLACE_PERCENT;
+        /* A lone path down costs one place for each level, and keeps even a small use exact. */
+        if (parent && !(parent->names_its_children &&
+                        (notable || (folder->uses > 0 && parent->used_children < MIN_FAN_OUT)))) {
+            folder->place = parent->place;
+            continue;
+        }
+        folder->names_its_children =
+            folder->used_children < MIN_FAN_OUT ||
+            folder->busiest_child_uses * 100 >= folder->uses * DOMINANT_PERCENT;
+        folder->place = (uint32_t)places->chosen.count;
+        *ARRAY_ADD(places->chosen) = (struct place){path_of(folder), folder->mount};
+    }
+}
+
+uint32_t folder_place(const struct folder *folder)
+{
+    return folder->place;
+}
+
+void places_free(struct places *places)
+{
+    ARRAY_FOR_EACH (folder, places->folders)
+        HASH_CLEAR(hh, (*folder)->children);
+    ARRAY_FOR_EACH (folder, places->folders)
+        free(*folder);
+    ARRAY_FOR_EACH (place, places->chosen)
+        free(place->path);
+    free(places->roots.items);
+    free(places->folders.items);
+    free(places->chosen.items);
+}

@@ -1,0 +1,101 @@
+#include "analyze/roles.h"
+
+#include "analyze/trainers.h"
+
+enum {
+    MAX_RELAYS = 4,
+    /* Starting and joining a thread make a link or two without any batch. */
+    MIN_HAND_OFFS = 4,
+};
+
+static struct thread_facts *actor_of(const struct survey *survey, int64_t thread)
+{
+    return thread_facts(survey, thread_facts(survey, thread)->actor);
+}
+
+static void find_readers(struct survey *survey, int64_t window_start)
+{
+    struct data_use heaviest = heaviest_data_use(survey);
+    for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
+        struct thread_facts *thread = thread_facts(survey, id);
+        const struct process_facts *process = process_of_thread(survey, id);
+        /* Hundreds of reader threads share their process's reads, so each needs only some. */
+        bool reads = reads_data_set(process->data, heaviest) &&
+                     (!process->trainer || thread->data.last_read > window_start);
+        thread->actor = process->trainer ? id : process->main_thread;
+        thread->role = id == process->trainer ? ROLE_TRAINER : reads ? ROLE_SUPPLIER : ROLE_NONE;
+        thread->hops_from_reader = 0;
+    }
+}
+
+struct waiting {
+    int64_t in_all;
+    int64_t for_suppliers;
+    int64_t awaited_by_suppliers;
+};
+
+static struct waiting *sum_waiting(const struct survey *survey)
+{
+    struct waiting *sums = checked(calloc(survey->threads.count, sizeof *sums));
+    FOR_EACH_LINK (link, survey) {
+        int64_t waiter = thread_facts(survey, link->key.waiter)->actor;
+        int64_t waker = thread_facts(survey, link->key.waker)->actor;
+        if (waiter == waker)
+            continue;
+        sums[waiter].in_all += link->waited;
+        if (thread_facts(survey, waker)->role == ROLE_SUPPLIER)
+            sums[waiter].for_suppliers += link->waited;
+        if (thread_facts(survey, waiter)->role == ROLE_SUPPLIER)
+            sums[waker].awaited_by_suppliers += link->waited;
+    }
+    return sums;
+}
+
+/* A relay does most of its waiting for suppliers. A stage that is itself the bottleneck never
+ * waits for them; it shows only by keeping them waiting, as the trainer's own helpers may too. */
+static void find_relays(struct survey *survey, int hops)
+{
+    struct waiting *sums = sum_waiting(survey);
+    for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
+        struct thread_facts *thread = thread_facts(survey, id);
+        if (thread->actor != id || thread->role == ROLE_SUPPLIER || thread->role == ROLE_TRAINER)
+            continue;
+        if (sums[id].for_suppliers > sums[id].in_all / 2) {
+            thread->role = ROLE_SUPPLIER;
+            thread->hops_from_reader = hops;
+        } else if (sums[id].awaited_by_suppliers > range_length(thread->life) / 20) {
+            thread->role = ROLE_MAYBE_SUPPLIER;
+        }
+    }
+    free(sums);
+}
+
+bool roles_assign(struct survey *survey, int64_t window_start)
+{
+    find_readers(survey, window_start);
+    for (int hops = 1; hops <= MAX_RELAYS; hops++)
+        find_relays(survey, hops);
+    for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
+        thread_facts(survey, id)->role = actor_of(survey, id)->role;
+        thread_facts(survey, id)->hops_from_reader = actor_of(survey, id)->hops_from_reader;
+    }
+    int64_t hand_offs = 0;
+    FOR_EACH_LINK (link, survey) {
+        enum role waiter = thread_facts(survey, link->key.waiter)->role;
+        enum role waker = thread_facts(survey, link->key.waker)->role;
+        if ((waiter == ROLE_TRAINER && waker == ROLE_SUPPLIER) ||
+            (waiter == ROLE_SUPPLIER && waker == ROLE_TRAINER))
+            hand_offs += link->count;
+    }
+    return hand_offs >= MIN_HAND_OFFS;
+}
+
+bool roles_trainer_reads(const struct survey *survey, struct range window)
+{
+    struct data_use heaviest = heaviest_data_use(survey);
+    ARRAY_FOR_EACH (thread, survey->threads)
+        if (thread->role == ROLE_TRAINER && reads_data_set(thread->data, heaviest) &&
+            thread->data.last_read > window.start + range_length(window) / 4)
+            return true;
+    return false;
+}

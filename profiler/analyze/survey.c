@@ -1,0 +1,292 @@
+#include "analyze/survey.h"
+
+#include "analyze/gpus.h"
+#include "analyze/software.h"
+#include "base/text.h"
+
+#include <sys/param.h>
+
+/* Past this, new links are told apart by their threads only. */
+enum { MAX_LINKS_WITH_QUEUES = 200000 };
+
+void range_include(struct range *range, struct range other)
+{
+    if (other.end != 0)
+        *range = range->end == 0 ? other
+                                 : (struct range){MIN(range->start, other.start),
+                                                  MAX(range->end, other.end)};
+}
+
+static void replace_text(char **slot, char *text)
+{
+    free(*slot);
+    *slot = text;
+}
+
+static void add_argument(struct run_facts *run, const char *argument)
+{
+    char *word = text_shell_word(argument);
+    replace_text(&run->command, text_format("%s%s%s", run->command, *run->command ? " " : "", word));
+    free(word);
+}
+
+static void add_note(struct survey *survey, const struct event *event)
+{
+    struct run_facts *run = &survey->run;
+    switch (event->note.key) {
+    case NOTE_ARGUMENT:
+        add_argument(run, event->text);
+        break;
+    case NOTE_HOST:
+        replace_text(&run->host, text_copy(event->text));
+        break;
+    case NOTE_LABEL:
+        replace_text(&run->label, text_copy(event->text));
+        break;
+    case NOTE_VERSION:
+        replace_text(&run->version, text_copy(event->text));
+        break;
+    case NOTE_LAUNCHED:
+        run->launched = event->note.value;
+        break;
+    case NOTE_CORES:
+        run->cores = event->note.value;
+        break;
+    case NOTE_RECORDING_BEGAN:
+        survey->began = true;
+        survey->delayed = event->note.value > 0;
+        run->began = event->end;
+        break;
+    case NOTE_RECORDING_ENDED:
+        survey->ended = true;
+        run->ended = event->end;
+        break;
+    case NOTE_JOB_ENDED:
+        run->wait_status = event->note.value;
+        break;
+    case NOTE_NO_SWITCH_COUNTS:
+        survey->no_switch_counts = true;
+        break;
+    case NOTE_UNFINISHED_REQUESTS:
+        survey->unfinished_requests = event->note.value;
+        break;
+    default:
+        break;
+    }
+}
+
+static void add_process(struct survey *survey, const struct event *event)
+{
+    ARRAY_EXTEND(survey->processes, (size_t)MAX(event->process.id, event->process.parent) + 1);
+    struct process_facts *process = &survey->processes.items[event->process.id];
+    process->pid = event->process.pid;
+    process->parent = event->process.parent;
+    replace_text(&process->name, text_copy(event->text));
+}
+
+static void add_mount(struct survey *survey, const struct event *event)
+{
+    struct mount_facts *mount = ARRAY_AT(survey->mounts, event->mount.id);
+    replace_text(&mount->type, text_copy(event->text));
+    char *space = strchr(mount->type, ' ');
+    mount->point = space ? space + 1 : "";
+    if (space)
+        *space = '\0';
+    mount->medium = event->mount.medium;
+}
+
+static void add_file(struct survey *survey, const struct event *event)
+{
+    *ARRAY_AT(survey->files, event->file.id) = (struct surveyed_file){
+        path_is_software(event->text)
+            ? NULL
+            : places_folder_of(&survey->places, event->file.mount, event->text),
+        ARRAY_AT(survey->mounts, event->file.mount)->medium == MEDIUM_MEMORY};
+}
+
+static void note_activity(struct thread_facts *thread, int64_t time)
+{
+    if (thread->life.end && time - thread->life.end > range_length(thread->longest_quiet))
+        thread->longest_quiet = (struct range){thread->life.end, time};
+    range_include(&thread->life, (struct range){time, time});
+}
+
+static void add_call(struct survey *survey, struct thread_facts *thread, const struct event *event)
+{
+    const struct surveyed_file *file = ARRAY_AT(survey->files, event->call.file);
+    enum operation operation = event->call.operation;
+    /* Mappings of memory files are how loaders hand batches over. */
+    bool maps = operation == OP_MAP && !file->in_memory;
+    survey->unnamed_reads += operation == OP_READ && event->call.file == 0;
+    if (!file->folder || !(maps || operation == OP_READ || operation == OP_WRITE))
+        return;
+    folder_count_use(file->folder);
+    if (operation == OP_WRITE)
+        return;
+    thread->data.reads++;
+    thread->data.bytes += event->call.bytes;
+    thread->data.last_read = event->end;
+    thread->data.mapped |= maps;
+}
+
+static void add_link(struct survey *survey, const struct event *event)
+{
+    struct link_key key = {event->thread, event->wait.waker, event->wait.queue};
+    struct link *link = NULL;
+    HASH_FIND(hh, survey->links, &key, sizeof key, link);
+    if (!link && HASH_COUNT(survey->links) >= MAX_LINKS_WITH_QUEUES) {
+        key.queue = 0;
+        HASH_FIND(hh, survey->links, &key, sizeof key, link);
+    }
+    ARRAY_EXTEND(survey->threads, (size_t)key.waker + 1);
+    int64_t cpu = thread_facts(survey, key.waiter)->own_cpu;
+    if (!link) {
+        link = NEW(struct link);
+        link->key = key;
+        link->first_cpu = cpu;
+        HASH_ADD(hh, survey->links, key, sizeof key, link);
+    }
+    link->count++;
+    link->waited += event->end - event->start;
+    link->bytes += event->wait.bytes;
+    link->last_cpu = cpu;
+}
+
+static void add_thread_event(struct survey *survey, struct thread_facts *thread,
+                             const struct event *event)
+{
+    if (event->kind == EVENT_SCHEDULE && event->schedule.cpu == 0)
+        return;
+    note_activity(thread, event->end);
+    if (event->kind == EVENT_SCHEDULE) {
+        thread->sampled_cpu += event->schedule.cpu;
+    } else if (event->kind == EVENT_USAGE) {
+        thread->own_cpu += event->usage.cpu;
+        range_include(&thread->life, (struct range){event->start, event->end});
+    } else if (event->kind == EVENT_GPU_CALL) {
+        thread->launches += !event->gpu_call.synchronizes;
+    } else if (event->kind != EVENT_WAIT) {
+        add_call(survey, thread, event);
+    } else if (event->wait.waker && event->wait.outcome == WAIT_WOKEN) {
+        add_link(survey, event);
+    }
+}
+
+static void survey_event(void *context, const struct event *event)
+{
+    struct survey *survey = context;
+    struct thread_facts *thread = ARRAY_AT(survey->threads, event->thread);
+    survey->events++;
+    if (!survey->ended)
+        survey->run.ended = MAX(survey->run.ended, event->end);
+    switch (event->kind) {
+    case EVENT_NOTE:
+        add_note(survey, event);
+        break;
+    case EVENT_PROCESS:
+        add_process(survey, event);
+        break;
+    case EVENT_THREAD:
+        thread->process = event->thread_of.process;
+        thread->tid = event->thread_of.tid;
+        ARRAY_EXTEND(survey->processes, (size_t)thread->process + 1);
+        break;
+    case EVENT_MOUNT:
+        add_mount(survey, event);
+        break;
+    case EVENT_FILE:
+        add_file(survey, event);
+        break;
+    case EVENT_PROCESS_CPU:
+        ARRAY_AT(survey->processes, event->process_cpu.process)->cpu += event->process_cpu.cpu;
+        break;
+    case EVENT_LOSS:
+        survey->dropped_events += event->loss.count;
+        *ARRAY_ADD(survey->losses) = (struct range){event->start, event->end};
+        break;
+    case EVENT_GPU_STATUS:
+    case EVENT_GPU_DEVICE:
+    case EVENT_NAME:
+    case EVENT_GPU_WORK:
+        gpus_survey_event(survey, event);
+        break;
+    default:
+        add_thread_event(survey, thread, event);
+    }
+}
+
+static void total_processes(struct survey *survey)
+{
+    for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
+        const struct thread_facts *thread = thread_facts(survey, id);
+        struct process_facts *process = process_of_thread(survey, id);
+        *ARRAY_ADD(process->threads) = id;
+        if (!process->main_thread)
+            process->main_thread = id;
+        range_include(&process->life, thread->life);
+        process->cpu = MAX(process->cpu, thread->own_cpu);
+        process->data.reads += thread->data.reads;
+        process->data.bytes += thread->data.bytes;
+        process->data.mapped |= thread->data.mapped;
+    }
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return ORDER(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+static void merge_losses(struct survey *survey)
+{
+    ARRAY_SORT(survey->losses, by_start);
+    size_t kept = 0;
+    ARRAY_FOR_EACH (loss, survey->losses) {
+        if (kept > 0 && loss->start <= survey->losses.items[kept - 1].end)
+            range_include(&survey->losses.items[kept - 1], *loss);
+        else
+            survey->losses.items[kept++] = *loss;
+    }
+    survey->losses.count = kept;
+}
+
+bool survey_run(struct survey *survey, struct run *run, struct error *error)
+{
+    *survey = (struct survey){.run = {text_copy(""), text_copy(""), .version = text_copy(""),
+                                      .wait_status = NOT_MEASURED}};
+    ARRAY_EXTEND(survey->threads, 1);
+    ARRAY_EXTEND(survey->processes, 1);
+    ARRAY_EXTEND(survey->mounts, 1);
+    ARRAY_EXTEND(survey->files, 1);
+    if (!run_read_events(run, survey_event, survey, error))
+        return false;
+    if (!survey->began)
+        survey->run.began = survey->run.ended;
+    total_processes(survey);
+    gpus_finish_survey(survey);
+    merge_losses(survey);
+    places_choose(&survey->places);
+    return true;
+}
+
+void survey_free(struct survey *survey)
+{
+    ARRAY_FOR_EACH (process, survey->processes) {
+        free(process->name);
+        free(process->threads.items);
+    }
+    ARRAY_FOR_EACH (mount, survey->mounts)
+        free(mount->type);
+    ARRAY_FOR_EACH (binding, survey->gpu_bindings)
+        free(binding->name);
+    HASH_RELEASE(survey->links, free);
+    places_free(&survey->places);
+    void *owned[] = {survey->threads.items,      survey->processes.items,
+                     survey->mounts.items,       survey->files.items,
+                     survey->gpu_bindings.items, survey->name_is_collective.items,
+                     survey->gpus.items,         survey->losses.items,
+                     survey->gpu_failure,        survey->run.command,
+                     survey->run.host,           survey->run.label,
+                     survey->run.version};
+    for (size_t index = 0; index < COUNT(owned); index++)
+        free(owned[index]);
+}

@@ -1,0 +1,148 @@
+/* The first pass: what the run consists of, and who read what and waited for whom. */
+#pragma once
+
+#include "analyze/places.h"
+#include "analyze/summary.h"
+
+#include <uthash.h>
+
+struct range {
+    int64_t start;
+    int64_t end;
+};
+
+/* Reads and mappings of files that are not software. */
+struct data_use {
+    int64_t reads;
+    int64_t bytes;
+    int64_t last_read;
+    bool mapped;
+};
+
+enum role {
+    ROLE_NONE,
+    ROLE_TRAINER,
+    ROLE_SUPPLIER,        /* reads the data set, or hands on what a supplier made */
+    ROLE_MAYBE_SUPPLIER,  /* a supplier waits for it: a later stage, or the trainer's own helper */
+};
+
+struct thread_facts {
+    int64_t process;
+    int64_t tid;
+    struct range life; /* first to last sign of work; end 0 if there was none */
+    struct range longest_quiet;
+    int64_t own_cpu, sampled_cpu;
+    struct data_use data;
+    int64_t launches;
+    /* Set by roles_assign(). */
+    enum role role;
+    int64_t actor; /* itself in a trainer's process, otherwise its process's main thread */
+    int hops_from_reader;
+};
+
+struct process_facts {
+    int64_t pid;
+    int64_t parent;
+    char *name;
+    int64_t main_thread;
+    ARRAY(int64_t) threads;
+    struct range life;
+    int64_t cpu;
+    struct data_use data;
+    bool used_gpu;
+    bool gpu_unfinished;
+    int64_t gpu_flushed_at;
+    int64_t trainer; /* its trainer thread, if it has one; set by roles_assign() */
+};
+
+/* The waits of one thread that one other ended, through one queue. */
+struct link {
+    UT_hash_handle hh;
+    struct link_key {
+        int64_t waiter, waker, queue;
+    } key;
+    int64_t count;
+    int64_t waited;
+    int64_t bytes;
+    int64_t first_cpu, last_cpu; /* the waiter's, at the first and last of them */
+};
+
+struct mount_facts {
+    char *type;
+    const char *point;
+    enum mount_medium medium;
+};
+
+/* A GPU as one process numbers it. */
+struct gpu_binding {
+    int64_t main_thread;
+    int64_t ordinal;
+    int64_t uuid[2];
+    char *name; /* NULL if CUPTI did not describe it */
+    struct range active;
+    size_t device; /* in `survey.gpus` */
+};
+
+struct gpu_facts {
+    int64_t index;
+    const struct gpu_binding *first_binding;
+    struct range active;
+};
+
+struct surveyed_file {
+    struct folder *folder; /* NULL for software */
+    bool in_memory;
+};
+
+struct survey {
+    struct run_facts run;
+    bool began, delayed, ended;
+    bool no_switch_counts;
+    int64_t unfinished_requests;
+    int64_t events;
+    int64_t dropped_events;
+    int64_t unnamed_reads;
+    char *gpu_failure;
+    ARRAY(struct thread_facts) threads; /* by number, like the next four; 0 is a blank */
+    ARRAY(struct process_facts) processes;
+    ARRAY(struct mount_facts) mounts;
+    ARRAY(struct surveyed_file) files;
+    ARRAY(bool) name_is_collective;
+    ARRAY(struct gpu_binding) gpu_bindings;
+    ARRAY(struct gpu_facts) gpus; /* those that did work */
+    ARRAY(struct range) losses;   /* sorted and disjoint */
+    struct link *links;
+    struct places places;
+};
+
+/* Free the survey whether or not this succeeds. */
+bool survey_run(struct survey *survey, struct run *run, struct error *error);
+void survey_free(struct survey *survey);
+
+static inline struct thread_facts *thread_facts(const struct survey *survey, int64_t thread)
+{
+    return &survey->threads.items[thread];
+}
+
+static inline struct process_facts *process_of_thread(const struct survey *survey, int64_t thread)
+{
+    return &survey->processes.items[thread_facts(survey, thread)->process];
+}
+
+static inline int64_t range_length(struct range range)
+{
+    return range.end - range.start;
+}
+
+static inline int64_t range_overlap(struct range a, struct range b)
+{
+    int64_t start = a.start > b.start ? a.start : b.start;
+    int64_t end = a.end < b.end ? a.end : b.end;
+    return end > start ? end - start : 0;
+}
+
+/* Widens `range` to hold `other`. A range that ends at 0 is empty. */
+void range_include(struct range *range, struct range other);
+
+#define FOR_EACH_LINK(item, survey)                                                                \
+    for (const struct link *item = (survey)->links; item; item = item->hh.next)

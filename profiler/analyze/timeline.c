@@ -1,0 +1,311 @@
+#include "analyze/timeline.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+enum {
+    MAX_SLICES = 1 << 14,
+    MAX_TRAINER_SLICES = 1 << 17, /* a GPU's long gap is explained by all that its trainer did */
+    MAX_UNSETTLED = 1 << 12,
+    CACHED_BYTES_PER_NS = 5, /* a copy from the page cache runs at about 5 GB/s */
+};
+
+/* A long call's counters are stamped with its end, give or take the order of records. */
+#define SAME_MOMENT_NS (2 * MICROSECOND)
+
+/* The kernel brings a running thread's sampled CPU time up to date once a tick. */
+#define SCHEDULER_TICK_NS (10 * MILLISECOND)
+
+void timelines_init(struct timelines *timelines, const struct survey *survey,
+                    slice_handler *settled, void *context)
+{
+    *timelines = (struct timelines){
+        survey,
+        checked(calloc(survey->threads.count, sizeof(struct timeline))),
+        checked(calloc(survey->processes.count, sizeof(struct timeline))),
+        .settled = settled,
+        .context = context,
+    };
+}
+
+const struct slice *series_newest(const struct series *series)
+{
+    return series->slices.count > series->first ? &series->slices.items[series->slices.count - 1]
+                                                : NULL;
+}
+
+static void series_add(struct series *series, struct slice slice, int64_t keep_from, size_t limit,
+                       size_t must_keep)
+{
+    *ARRAY_ADD(series->slices) = slice;
+    struct slice *slices = series->slices.items;
+    size_t kept = series->slices.count - series->first;
+    for (; kept > must_keep && (kept > limit || slices[series->first].time.end < keep_from); kept--)
+        series->first++;
+    if (series->first > kept) {
+        memmove(slices, slices + series->first, kept * sizeof *slices);
+        series->slices.count = kept;
+        series->first = 0;
+    }
+}
+
+static bool is_storage(enum blocked_on blocked_on)
+{
+    return blocked_on == BLOCKED_ON_READ || blocked_on == BLOCKED_ON_METADATA ||
+           blocked_on == BLOCKED_ON_WRITE;
+}
+
+/* Waiting for a core is no stall. The sampled wait goes first to the slices known to hold some,
+ * and the rest to the blocked ones by their context switches, each of which can end in a queue. */
+static int64_t share_run_queue(struct slice *slices, size_t count, int64_t left)
+{
+    int64_t switches = 0;
+    for (struct slice *slice = slices; slice < slices + count; slice++) {
+        left -= slice->runnable + MAX(slice->since_woken, 0);
+        switches += slice->since_woken < 0 && slice_blocked(slice) > 0 ? slice->switches : 0;
+    }
+    for (struct slice *slice = slices; slice < slices + count && left > 0; slice++) {
+        if (slice->since_woken >= 0 || slice_blocked(slice) <= 0 || slice->switches == 0)
+            continue;
+        int64_t share = (int64_t)((double)left * slice->switches / (double)switches);
+        share = MIN(share, slice_blocked(slice));
+        slice->runnable += share;
+        left -= share;
+        switches -= slice->switches;
+    }
+    return MAX(left, 0);
+}
+
+static void settle(struct timelines *timelines, int64_t thread)
+{
+    struct timeline *timeline = &timelines->threads[thread];
+    if (timeline->unsettled == 0)
+        return;
+    struct slice *slices =
+        timeline->own.slices.items + timeline->own.slices.count - timeline->unsettled;
+    timeline->run_queue_left =
+        share_run_queue(slices, timeline->unsettled, timeline->run_queue_left);
+    for (size_t index = 0; index < timeline->unsettled; index++)
+        timelines->settled(timelines->context, thread, &slices[index]);
+    timeline->unsettled = 0;
+}
+
+static void add_own(struct timelines *timelines, int64_t thread, struct slice slice)
+{
+    if (range_length(slice.time) <= 0)
+        return;
+    if (timelines->survey->no_switch_counts)
+        slice.blocked_on = BLOCKED_UNSEEN;
+    if (slice.blocked_on == BLOCKED_ON_NOTHING)
+        slice.runnable = range_length(slice.time) - slice.cpu;
+    const struct thread_facts *facts = thread_facts(timelines->survey, thread);
+    struct timeline *timeline = &timelines->threads[thread];
+    series_add(&timeline->own, slice, timelines->keep_from,
+               facts->role == ROLE_TRAINER || facts->launches ? MAX_TRAINER_SLICES : MAX_SLICES,
+               ++timeline->unsettled);
+    if (timeline->unsettled >= MAX_UNSETTLED)
+        settle(timelines, thread);
+}
+
+/* A call with no voluntary context switch did not block, however long it took. */
+static struct slice finish_call(struct slice call, int64_t bytes, int64_t off_cpu,
+                                const struct event *usage)
+{
+    call.cpu = range_length(call.time) - off_cpu;
+    call.switches =
+        (uint32_t)(usage->usage.voluntary_switches + usage->usage.involuntary_switches);
+    call.since_woken = MIN(call.since_woken, off_cpu);
+    if (usage->usage.voluntary_switches == 0) {
+        call.copies_data = call.blocked_on == BLOCKED_ON_READ;
+        call.blocked_on = BLOCKED_ON_NOTHING;
+        call.since_woken = -1;
+    } else if (is_storage(call.blocked_on)) {
+        call.storage_cpu = MAX(call.cpu - bytes / CACHED_BYTES_PER_NS, 0);
+    }
+    return call;
+}
+
+/* Counters are read on entering and leaving a long call, so an interval holds one at most, at its
+ * end, after a millisecond at most of other work. */
+static void add_usage(struct timelines *timelines, const struct event *event)
+{
+    struct timeline *timeline = &timelines->threads[event->thread];
+    const struct slice *newest = series_newest(&timeline->own);
+    struct range time = {MAX(event->start, newest ? newest->time.end : 0), event->end};
+    if (range_length(time) <= 0)
+        return;
+    int64_t off_cpu = MAX(range_length(time) - event->usage.cpu, 0);
+    int64_t blocks_outside = event->usage.voluntary_switches;
+
+    struct slice call = timeline->call;
+    timeline->call = (struct slice){0};
+    bool has_call = call.time.end > 0 && time.end - call.time.end < SAME_MOMENT_NS;
+    if (has_call) {
+        call.time = (struct range){MIN(MAX(call.time.start, time.start), time.end), time.end};
+        int64_t off_in_call = MIN(range_length(call.time), off_cpu);
+        call = finish_call(call, timeline->call_bytes, off_in_call, event);
+        time.end = call.time.start;
+        off_cpu -= off_in_call;
+        blocks_outside--;
+    }
+    struct slice outside = {time, range_length(time) - off_cpu, .since_woken = -1};
+    if (blocks_outside > 0) {
+        outside.blocked_on = event->usage.major_faults ? BLOCKED_ON_FAULT : BLOCKED_OUTSIDE_CALLS;
+        outside.switches = (uint32_t)(blocks_outside + event->usage.involuntary_switches);
+    }
+    add_own(timelines, event->thread, outside);
+    if (has_call)
+        add_own(timelines, event->thread, call);
+}
+
+static enum blocked_on blocked_on_call(const struct event *event, uint32_t place)
+{
+    static const enum blocked_on by_operation[OPERATIONS] = {
+        [OP_READ] = BLOCKED_ON_READ,       [OP_WRITE] = BLOCKED_ON_WRITE,
+        [OP_OPEN] = BLOCKED_ON_METADATA,   [OP_CREATE] = BLOCKED_ON_WRITE,
+        [OP_STAT] = BLOCKED_ON_METADATA,   [OP_LIST] = BLOCKED_ON_METADATA,
+        [OP_CLOSE] = BLOCKED_ON_METADATA,  [OP_SYNC] = BLOCKED_ON_WRITE,
+        [OP_MAP] = BLOCKED_ON_METADATA,    [OP_AWAIT_READ] = BLOCKED_ON_READ,
+        [OP_AWAIT_WRITE] = BLOCKED_ON_WRITE,
+    };
+    if (event->call.file == 0)
+        return BLOCKED_UNSEEN;
+    return place ? by_operation[event->call.operation] : BLOCKED_ON_SOFTWARE;
+}
+
+static void add_call(struct timeline *timeline, const struct event *event, uint32_t place)
+{
+    timeline->call = (struct slice){{event->start, event->end},
+                                    .since_woken = -1,
+                                    .file = (uint32_t)event->call.file,
+                                    .place = place,
+                                    .blocked_on = blocked_on_call(event, place)};
+    timeline->call_bytes = event->call.bytes;
+}
+
+static void add_wait(struct timeline *timeline, const struct event *event)
+{
+    static const enum blocked_on by_outcome[WAIT_OUTCOMES] = {
+        [WAIT_WOKEN] = BLOCKED_ON_WAKER,   [WAIT_TIMEOUT] = BLOCKED_ON_TIMEOUT,
+        [WAIT_SLEEP] = BLOCKED_ON_SLEEP,   [WAIT_GIL] = BLOCKED_ON_GIL,
+        [WAIT_OUTPUT] = BLOCKED_ON_OUTPUT, [WAIT_NETWORK] = BLOCKED_ON_NETWORK,
+    };
+    timeline->call = (struct slice){{event->start, event->end},
+                                    .since_woken = MAX(event->wait.since_woken, -1),
+                                    .waker = (uint32_t)event->wait.waker,
+                                    .queue = (uint32_t)event->wait.queue,
+                                    .blocked_on = by_outcome[event->wait.outcome]};
+}
+
+static void add_sampled(const struct timelines *timelines, struct timeline *timeline,
+                        struct slice slice)
+{
+    const struct slice *newest = series_newest(&timeline->sampled);
+    slice.blocked_on = BLOCKED_UNSEEN;
+    if (range_length(slice.time) > 0 && (!newest || slice.time.start >= newest->time.end))
+        series_add(&timeline->sampled, slice, timelines->keep_from, MAX_SLICES, 1);
+}
+
+static void add_schedule(struct timelines *timelines, const struct event *event)
+{
+    struct timeline *timeline = &timelines->threads[event->thread];
+    timeline->run_queue_left += event->schedule.run_queue;
+    settle(timelines, event->thread);
+    /* What is left belongs to the stretch that the thread has not yet reported. */
+    const struct slice *newest = series_newest(&timeline->own);
+    int64_t unreported = MAX(event->end - (newest ? newest->time.end : 0), 0);
+    timeline->run_queue_left = MIN(timeline->run_queue_left, unreported);
+
+    int64_t length = event->end - event->start;
+    int64_t runnable = MIN(event->schedule.run_queue, length);
+    int64_t owed = event->schedule.cpu + event->schedule.run_queue - runnable + timeline->cpu_left;
+    int64_t cpu = MIN(owed, length - runnable);
+    timeline->cpu_left = MIN(owed - cpu, SCHEDULER_TICK_NS);
+    add_sampled(timelines, timeline,
+                (struct slice){{event->start, event->end}, cpu, .runnable = runnable});
+}
+
+void timelines_add(struct timelines *timelines, const struct event *event, uint32_t place)
+{
+    if (event->kind == EVENT_CALL)
+        add_call(&timelines->threads[event->thread], event, place);
+    else if (event->kind == EVENT_WAIT)
+        add_wait(&timelines->threads[event->thread], event);
+    else if (event->kind == EVENT_USAGE)
+        add_usage(timelines, event);
+    else if (event->kind == EVENT_SCHEDULE)
+        add_schedule(timelines, event);
+    else if (event->kind == EVENT_PROCESS_CPU)
+        add_sampled(timelines, &timelines->processes[event->process_cpu.process],
+                    (struct slice){{event->start, event->end}, event->process_cpu.cpu});
+}
+
+void timelines_settle_all(struct timelines *timelines)
+{
+    for (size_t thread = 0; thread < timelines->survey->threads.count; thread++)
+        settle(timelines, (int64_t)thread);
+}
+
+void timelines_free(struct timelines *timelines)
+{
+    for (size_t thread = 0; thread < timelines->survey->threads.count; thread++) {
+        free(timelines->threads[thread].own.slices.items);
+        free(timelines->threads[thread].sampled.slices.items);
+    }
+    for (size_t process = 0; process < timelines->survey->processes.count; process++)
+        free(timelines->processes[process].sampled.slices.items);
+    free(timelines->threads);
+    free(timelines->processes);
+}
+
+/* The slice that holds `range->start`, or NULL. Either way `range->end` is cut to where that
+ * answer stops being true. */
+static const struct slice *series_find(const struct series *series, struct range *range)
+{
+    size_t low = series->first, high = series->slices.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (series->slices.items[middle].time.end <= range->start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == series->slices.count)
+        return NULL;
+    const struct slice *slice = &series->slices.items[low];
+    bool holds = slice->time.start <= range->start;
+    range->end = MIN(range->end, holds ? slice->time.end : slice->time.start);
+    return holds ? slice : NULL;
+}
+
+bool timeline_next(const struct timeline *timeline, struct range *range, struct piece *piece)
+{
+    static const struct slice nothing_known = {{0, 1}, .blocked_on = BLOCKED_UNSEEN};
+    if (range_length(*range) <= 0)
+        return false;
+    struct range time = *range;
+    const struct slice *slice = series_find(&timeline->own, &time);
+    if (!slice)
+        slice = series_find(&timeline->sampled, &time);
+    if (!slice)
+        slice = &nothing_known;
+    double part = (double)range_length(time) / (double)range_length(slice->time);
+    *piece = (struct piece){slice,
+                            time,
+                            part * (double)slice->cpu,
+                            part * (double)slice->storage_cpu,
+                            part * (double)slice->runnable,
+                            part * (double)slice_blocked(slice)};
+    range->start = time.end;
+    return true;
+}
+
+double timeline_sampled_cpu(const struct timeline *timeline, struct range range)
+{
+    double cpu = 0;
+    struct piece piece;
+    while (timeline_next(&(struct timeline){.sampled = timeline->sampled}, &range, &piece))
+        cpu += piece.cpu;
+    return cpu;
+}

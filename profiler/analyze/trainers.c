@@ -1,0 +1,176 @@
+#include "analyze/trainers.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+enum {
+    READER_PERCENT = 2, /* of the heaviest reader's calls or bytes */
+    MAX_HOPS = 4,
+    MAX_ANCESTORS = 64,
+};
+
+struct data_use heaviest_data_use(const struct survey *survey)
+{
+    struct data_use heaviest = {0};
+    ARRAY_FOR_EACH (process, survey->processes) {
+        heaviest.reads = MAX(heaviest.reads, process->data.reads);
+        heaviest.bytes = MAX(heaviest.bytes, process->data.bytes);
+    }
+    return heaviest;
+}
+
+bool reads_data_set(struct data_use use, struct data_use heaviest)
+{
+    return use.bytes > 0 && (percent_of(use.reads, heaviest.reads) >= READER_PERCENT ||
+                             percent_of(use.bytes, heaviest.bytes) >= READER_PERCENT);
+}
+
+static bool is_ancestor(const struct survey *survey, int64_t elder, int64_t process)
+{
+    for (int step = 0; step < MAX_ANCESTORS && process; step++) {
+        process = survey->processes.items[process].parent;
+        if (process == elder)
+            return true;
+    }
+    return false;
+}
+
+/* What one process took from another. */
+struct traffic {
+    UT_hash_handle hh;
+    struct process_pair {
+        int64_t taker, giver;
+    } key;
+    int64_t count;
+    int64_t bytes;
+    int64_t taker_cpu; /* used while it was taking */
+};
+
+static struct traffic *find_traffic(struct traffic *table, struct process_pair key)
+{
+    struct traffic *traffic = NULL;
+    HASH_FIND(hh, table, &key, sizeof key, traffic);
+    return traffic;
+}
+
+static struct traffic *sum_traffic(const struct survey *survey)
+{
+    struct traffic *table = NULL;
+    FOR_EACH_LINK (link, survey) {
+        struct process_pair key = {thread_facts(survey, link->key.waiter)->process,
+                                   thread_facts(survey, link->key.waker)->process};
+        if (key.taker == key.giver)
+            continue;
+        struct traffic *traffic = find_traffic(table, key);
+        if (!traffic) {
+            traffic = NEW(struct traffic);
+            traffic->key = key;
+            HASH_ADD(hh, table, key, sizeof key, traffic);
+        }
+        traffic->count += link->count;
+        traffic->bytes += link->bytes;
+        traffic->taker_cpu = MAX(traffic->taker_cpu, link->last_cpu - link->first_cpu);
+    }
+    return table;
+}
+
+/* A launcher or tee also takes from the trainer, but only its log. A consumer takes the data itself
+ * (a tenth of what was read), or is an ancestor that sends requests or works (a twentieth as much)
+ * between batches. */
+static bool consumes(const struct survey *survey, struct traffic *table,
+                     const struct traffic *traffic)
+{
+    struct process_pair pair = traffic->key;
+    const struct process_facts *giver = &survey->processes.items[pair.giver];
+    if (is_ancestor(survey, pair.giver, pair.taker))
+        return false;
+    if (giver->data.bytes > 0 && traffic->bytes > giver->data.bytes / 10)
+        return true;
+    return traffic->count > 1 && is_ancestor(survey, pair.taker, pair.giver) &&
+           (find_traffic(table, (struct process_pair){pair.giver, pair.taker}) ||
+            traffic->taker_cpu > giver->cpu / 20);
+}
+
+/* For each process, the one that consumes its output, or 0. */
+static int64_t *find_consumers(const struct survey *survey)
+{
+    int64_t *consumers = checked(calloc(survey->processes.count, sizeof *consumers));
+    struct traffic *table = sum_traffic(survey);
+    for (const struct traffic *traffic = table; traffic; traffic = traffic->hh.next) {
+        int64_t *consumer = &consumers[traffic->key.giver];
+        bool nearer = !*consumer || is_ancestor(survey, *consumer, traffic->key.taker);
+        if (nearer && consumes(survey, table, traffic))
+            *consumer = traffic->key.taker;
+    }
+    HASH_RELEASE(table, free);
+    return consumers;
+}
+
+/* The end of the pipeline that did the most work. A script may copy or unpack data first, so a
+ * pipeline that was over in a quarter of the busiest process's life does not count. */
+static struct process_facts *find_cpu_trainer_process(const struct survey *survey)
+{
+    struct process_facts *processes = survey->processes.items;
+    struct data_use heaviest = heaviest_data_use(survey);
+    int64_t *consumers = find_consumers(survey);
+    int64_t *pipeline_cpu = checked(calloc(survey->processes.count, sizeof *pipeline_cpu));
+    int64_t busiest = 0, best = 0;
+    for (int64_t id = 1; id < (int64_t)survey->processes.count; id++) {
+        if (processes[id].life.end && (!busiest || processes[id].cpu > processes[busiest].cpu))
+            busiest = id;
+        if (!reads_data_set(processes[id].data, heaviest))
+            continue;
+        int64_t end = id;
+        for (int hop = 0; hop < MAX_HOPS && consumers[end]; hop++)
+            end = consumers[end];
+        pipeline_cpu[end] += 1 + processes[id].cpu + (pipeline_cpu[end] ? 0 : processes[end].cpu);
+        if (pipeline_cpu[end] > pipeline_cpu[best])
+            best = end;
+    }
+    if (range_length(processes[best].life) <= range_length(processes[busiest].life) / 4)
+        best = busiest;
+    free(consumers);
+    free(pipeline_cpu);
+    return best ? &processes[best] : NULL;
+}
+
+static int compare_as_trainers(const struct thread_facts *a, const struct thread_facts *b)
+{
+    if (a->launches != b->launches)
+        return ORDER(a->launches, b->launches);
+    if ((a->data.reads == 0) != (b->data.reads == 0))
+        return ORDER(a->data.reads == 0, b->data.reads == 0);
+    return ORDER(MAX(a->own_cpu, a->sampled_cpu), MAX(b->own_cpu, b->sampled_cpu));
+}
+
+/* The main thread, unless it was parked through four fifths of the likeliest other one's life. */
+static int64_t trainer_thread_of(const struct survey *survey, const struct process_facts *process)
+{
+    const struct thread_facts *main = thread_facts(survey, process->main_thread);
+    int64_t best = 0;
+    ARRAY_FOR_EACH (id, process->threads) {
+        const struct thread_facts *thread = thread_facts(survey, *id);
+        bool lasts = range_length(thread->life) >= range_length(process->life) / 4;
+        if (thread != main && lasts &&
+            (!best || compare_as_trainers(thread, thread_facts(survey, best)) > 0))
+            best = *id;
+    }
+    struct range life = thread_facts(survey, best)->life;
+    int64_t parked = MAX(range_overlap(main->longest_quiet, life),
+                         range_overlap((struct range){main->life.end, INT64_MAX}, life));
+    return best && parked > range_length(life) / 5 * 4 ? best : process->main_thread;
+}
+
+int64_t trainers_find(struct survey *survey)
+{
+    const struct process_facts *stand_in =
+        survey->gpus.count == 0 ? find_cpu_trainer_process(survey) : NULL;
+    int64_t first = 0;
+    ARRAY_FOR_EACH (process, survey->processes) {
+        if (process->used_gpu || process == stand_in)
+            process->trainer = trainer_thread_of(survey, process);
+        first = first ? first : process->trainer;
+    }
+    return first;
+}

@@ -1,0 +1,20 @@
+/* From the devices' times to the answer, the advice and the caveats. */
+#pragma once
+
+#include "analyze/survey.h"
+
+/* A loss matters from this share of the window. */
+enum { SIGNIFICANT_PERCENT = 10 };
+
+/* Ways in which input could be hiding in time that looks like something else. */
+struct doubts {
+    bool no_data_set;
+    bool trainer_reads;   /* so its CPU time may be decoding */
+    bool trainer_maps;    /* the same, and its reads make no calls */
+    bool unlinked_reader; /* one is saturated, and nobody was seen to wait for it */
+};
+
+/* Sets `total` and `verdict`, from `devices` and `places`. */
+void verdict_reach(struct summary *summary, struct doubts doubts);
+void findings_add(struct summary *summary, struct doubts doubts);
+void coverage_describe(struct summary *summary, const struct survey *survey, struct doubts doubts);

@@ -1,0 +1,56 @@
+/* Allocation that cannot fail, and growing arrays. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Aborts if `memory` is NULL. */
+void *checked(void *memory) __attribute__((returns_nonnull));
+
+#define NEW(type) ((type *)checked(calloc(1, sizeof(type))))
+
+char *text_copy(const char *text);
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+#define ARRAY(type)                                                                                \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        size_t count;                                                                              \
+        size_t capacity;                                                                           \
+    }
+
+/* Lengthens an ARRAY to at least `wanted` items, zeroing the new ones. */
+void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size);
+
+#define ARRAY_EXTEND(array, wanted)                                                                \
+    ((array).items = array_extend((array).items, &(array).count, &(array).capacity, wanted,        \
+                                  sizeof *(array).items))
+
+/* These give a pointer that holds until the array next grows. */
+#define ARRAY_ADD(array) (ARRAY_EXTEND(array, (array).count + 1), &(array).items[(array).count - 1])
+#define ARRAY_AT(array, index)                                                                     \
+    (((size_t)(index) < (array).count ? (array).items : ARRAY_EXTEND(array, (size_t)(index) + 1)) + \
+     (index))
+
+#define ARRAY_FOR_EACH(item, array)                                                                \
+    for (__typeof__(*(array).items) *item = (array).items;                                           \
+         item && item < (array).items + (array).count; item++)
+
+#define ARRAY_SORT(array, compare)                                                                 \
+    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+
+/* For comparison functions. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Empties a uthash table, passing each item to `release`. */
+#define HASH_RELEASE(table, release)                                                               \
+    do {                                                                                           \
+        __typeof__(table) item_ = (table);                                                         \
+        HASH_CLEAR(hh, table);                                                                     \
+        for (__typeof__(table) next_; item_; item_ = next_) {                                      \
+            next_ = item_->hh.next;                                                                \
+            release(item_);                                                                        \
+        }                                                                                          \
+    } while (0)

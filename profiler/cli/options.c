@@ -1,0 +1,104 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_OPTIONS = 16, FIRST_LONG_CODE = 256 };
+
+void say(const char *format, ...)
+{
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    char *text = text_printable(line.text);
+    fprintf(stderr, "iopf: %s\n", text);
+    free(text);
+}
+
+_Noreturn void usage_error(const struct command *command, const char *format, ...)
+{
+    struct error problem;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem.text, sizeof problem.text, format, arguments);
+    va_end(arguments);
+    say("%s; see 'iopf %s --help'", problem.text, command->name);
+    exit(command->usage_status);
+}
+
+static void print_help(const struct command *command)
+{
+    printf("Usage: iopf %s %s\n\n%s.\n\nOptions:\n", command->name, command->arguments,
+           command->purpose);
+    for (const struct option_spec *option = command->options; option->name; option++) {
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->value ? option->value : "");
+        printf("%*s%s\n", 24 - width, "", option->help);
+    }
+    printf("  -h, --help            Show this help\n\nExamples:\n%s", command->examples);
+}
+
+static int index_of(const struct command *command, int code)
+{
+    for (int index = 0; command->options[index].name; index++)
+        if (code == FIRST_LONG_CODE + index || code == command->options[index].letter)
+            return index;
+    return -1;
+}
+
+int options_parse(const struct command *command, int count, char **arguments, const char *values[])
+{
+    struct option long_options[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    char letters[2 * MAX_OPTIONS + 4];
+    char *letter = stpcpy(letters, command->options_come_first ? "+:h" : ":h");
+    for (int index = 0; command->options[index].name; index++) {
+        const struct option_spec *option = &command->options[index];
+        long_options[index + 1] =
+            (struct option){option->name, option->value != NULL, NULL, FIRST_LONG_CODE + index};
+        if (option->letter)
+            letter += sprintf(letter, "%c%s", option->letter, option->value ? ":" : "");
+    }
+    for (int code; (code = getopt_long(count, arguments, letters, long_options, NULL)) != -1;) {
+        if (code == 'h') {
+            print_help(command);
+            exit(EXIT_SUCCESS);
+        }
+        if (code == ':')
+            usage_error(command, "%s needs a value", arguments[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < FIRST_LONG_CODE)
+            usage_error(command, "unknown option -%c", optopt);
+        if (code == '?')
+            usage_error(command, "unknown option %s", arguments[optind - 1]);
+        values[index_of(command, code)] = optarg ? optarg : "";
+    }
+    return optind;
+}
+
+const char *parse_time(const char *text, int64_t *nanoseconds)
+{
+    enum { MAX_SECONDS = 365 * 24 * 3600 };
+    char *rest = NULL;
+    double seconds = strtod(text, &rest);
+    if (rest == text)
+        return NULL;
+    seconds *= *rest == 'h' ? 3600 : *rest == 'm' ? 60 : 1;
+    if (!(seconds >= 0 && seconds <= MAX_SECONDS))
+        return NULL;
+    *nanoseconds = (int64_t)(seconds * SECOND + 0.5);
+    return rest + (*rest && strchr("smh", *rest));
+}
+
+bool wants_colour(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fileno(stream)) && !(refusal && refusal[0]);
+}

@@ -1,0 +1,198 @@
+#include "cli/outputs.h"
+
+#include "store/part.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static const char *rank(void)
+{
+    /* The innermost launcher's comes first. */
+    static const char *const names[] = {"RANK",      "HOROVOD_RANK", "OMPI_COMM_WORLD_RANK",
+                                        "PMIX_RANK", "PMI_RANK",     "SLURM_PROCID"};
+    for (size_t index = 0; index < COUNT(names); index++) {
+        const char *value = getenv(names[index]);
+        if (value && value[0])
+            return value;
+    }
+    return "0";
+}
+
+/* `field` points at the q of %q{NAME}. Returns the closing brace, or NULL. */
+static const char *put_variable(FILE *out, const char *field, struct error *error)
+{
+    const char *end = field[1] == '{' ? strchr(field, '}') : NULL;
+    if (!end) {
+        error_set(error, "%%q in -o needs a variable's name; write it as %%q{NAME}");
+        return NULL;
+    }
+    char *name = checked(strndup(field + 2, (size_t)(end - field - 2)));
+    const char *value = getenv(name);
+    if (value)
+        fputs(value, out);
+    else
+        error_set(error, "-o names the variable %s, which is not set; export it", name);
+    free(name);
+    return value ? end : NULL;
+}
+
+/* Returns the field's last character, or NULL. */
+static const char *put_field(FILE *out, const char *field, int number, struct error *error)
+{
+    struct utsname system = {0};
+    switch (*field) {
+    case 'n':
+        fprintf(out, "%d", number);
+        return field;
+    case 'p':
+        fprintf(out, "%d", getpid());
+        return field;
+    case 'h':
+        uname(&system);
+        fputs(system.nodename, out);
+        return field;
+    case 'r':
+        fputs(rank(), out);
+        return field;
+    case '%':
+        fputc('%', out);
+        return field;
+    case 'q':
+        return put_variable(out, field, error);
+    default:
+        error_set(error, "-o has an unknown field %%%.1s; use %%n, %%h, %%p, %%r, %%q{NAME} or %%%%",
+                  field);
+        return NULL;
+    }
+}
+
+static char *html_path_of(const char *run_path)
+{
+    const char *name = strrchr(run_path, '/') ? strrchr(run_path, '/') + 1 : run_path;
+    const char *dot = strrchr(name, '.');
+    /* The 1 of "rate-0.1" is no extension. */
+    bool has_extension = dot && dot != name && isalpha((unsigned char)dot[1]);
+    int length = (int)(has_extension ? (size_t)(dot - run_path) : strlen(run_path));
+    return text_format("%.*s.html", length, run_path);
+}
+
+static bool name_outputs(struct run_outputs *outputs, const char *pattern, int number,
+                         bool *is_numbered, struct error *error)
+{
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&outputs->run_path, &size));
+    const char *at = pattern;
+    for (; at && *at; at += at != NULL) {
+        *is_numbered |= at[0] == '%' && at[1] == 'n';
+        if (*at == '%')
+            at = put_field(out, at + 1, number, error);
+        else
+            fputc(*at, out);
+    }
+    fclose(out);
+    if (!at)
+        return false;
+    outputs->html_path = html_path_of(outputs->run_path);
+    outputs->part_folder = part_folder_path(outputs->run_path);
+    if (size == 0 || outputs->run_path[size - 1] == '/' ||
+        strcmp(outputs->run_path, outputs->html_path) == 0)
+        return error_set(error, "-o must name the run file, as in -o run.sqlite");
+    return true;
+}
+
+/* Without locks, as on some file servers, this says no. */
+static bool is_being_recorded(const char *folder)
+{
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool locked = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (descriptor >= 0)
+        close(descriptor);
+    return locked;
+}
+
+enum claim { CLAIMED, TAKEN, FAILED };
+
+static enum claim check_free(const char *path, bool force, struct error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return CLAIMED;
+    if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+        error_set(error, "%s exists and is not a file; give -o another name", path);
+    else if (!force)
+        error_set(error, "%s exists; give -o another name, or add --force", path);
+    else
+        return CLAIMED;
+    return TAKEN;
+}
+
+static enum claim claim(const struct run_outputs *outputs, bool force, struct error *error)
+{
+    if (check_free(outputs->run_path, force, error) != CLAIMED ||
+        check_free(outputs->html_path, force, error) != CLAIMED)
+        return TAKEN;
+    const char *folder = outputs->part_folder;
+    if (is_being_recorded(folder)) {
+        error_set(error, "another iopf is recording to %s; give -o another name", outputs->run_path);
+        return TAKEN;
+    }
+    if (force)
+        part_remove(folder);
+    if (mkdir(folder, 0700) == 0) {
+        /* The descriptor stays open, and the folder locked, until iopf ends. */
+        flock(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_EX | LOCK_NB);
+        return CLAIMED;
+    }
+    if (errno == EEXIST) {
+        error_set(error, "%s holds an unfinished run; give -o another name, or add --force", folder);
+        return TAKEN;
+    }
+    error_set(error, "cannot write %s: %s; give -o a path in a folder that you can write to",
+              outputs->run_path, strerror(errno));
+    return FAILED;
+}
+
+bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force, struct error *error)
+{
+    *outputs = (struct run_outputs){0};
+    bool is_numbered = false;
+    for (int number = 1; name_outputs(outputs, pattern, number, &is_numbered, error); number++) {
+        enum claim result = claim(outputs, force && !is_numbered, error);
+        if (result != TAKEN || !is_numbered)
+            return result == CLAIMED;
+        outputs_free(outputs);
+    }
+    return false;
+}
+
+void outputs_free(struct run_outputs *outputs)
+{
+    free(outputs->run_path);
+    free(outputs->html_path);
+    free(outputs->part_folder);
+    *outputs = (struct run_outputs){0};
+}
+
+bool outputs_write_report(const char *path, bool force, report_writer *write,
+                          const struct summary *summary, const struct report_options *options,
+                          struct error *error)
+{
+    struct stat status;
+    bool is_stream = path && stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    FILE *out = path ? fopen(path, force || is_stream ? "we" : "wxe") : stdout;
+    if (out) {
+        write(out, summary, options);
+        bool failed = ferror(out);
+        if (fclose(out) == 0 && !failed)
+            return true;
+    }
+    return error_set(error, "cannot write %s: %s; %s", path ? path : "the report", strerror(errno),
+                     errno == EEXIST ? "give -o another name, or add --force"
+                                     : "give -o a path that you can write to");
+}

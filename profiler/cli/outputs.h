@@ -1,0 +1,20 @@
+/* The files that the commands write: their names, and not overwriting anything. */
+#pragma once
+
+#include "report.h"
+
+struct run_outputs {
+    char *run_path;
+    char *html_path;
+    char *part_folder;
+};
+
+/* Expands the pattern and makes the RUN.part folder, which claims the name.
+ * Free the outputs whether or not this succeeds. */
+bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force, struct error *error);
+void outputs_free(struct run_outputs *outputs);
+
+/* A `path` of NULL means stdout. */
+bool outputs_write_report(const char *path, bool force, report_writer *write,
+                          const struct summary *summary, const struct report_options *options,
+                          struct error *error);

@@ -1,0 +1,211 @@
+/* iopf run */
+#include "analyze/analyze.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/options.h"
+#include "cli/outputs.h"
+#include "collect/recorder.h"
+#include "store/part.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SUMMARY_PLACES = 3, PAGE_ROWS = 10 };
+enum { OUTPUT, LABEL, DELAY, DURATION, FORCE, OPTIONS };
+
+static const struct option_spec options[OPTIONS + 1] = {
+    [OUTPUT] = {"output", 'o', "RUN", "The run file (default iopf-%n.sqlite); fields below"},
+    [LABEL] = {"label", 0, "NAME", "A name to keep with the run"},
+    [DELAY] = {"delay", 0, "TIME", "Start recording after TIME: seconds, or 90s, 5m, 2h"},
+    [DURATION] = {"duration", 0, "TIME", "Report after TIME of recording; the job goes on"},
+    [FORCE] = {"force", 0, NULL, "Overwrite the run file and its report"},
+};
+
+static int64_t time_option(const char *values[], int option)
+{
+    int64_t time = 0;
+    const char *rest = values[option] ? parse_time(values[option], &time) : "";
+    if (!rest || *rest || (option == DURATION && values[option] && time == 0))
+        usage_error(&run_command, "--%s takes a time such as 30, 90s, 5m or 2h, not '%s'",
+                    options[option].name, values[option]);
+    return time;
+}
+
+/* Otherwise a file of ours could become stderr. The job still finds them closed. */
+static void reserve_standard_descriptors(void)
+{
+    int descriptor = 0;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO)
+        descriptor = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+static void announce(const struct recording_options *recording, const struct run_outputs *outputs)
+{
+    char *delay = recording->delay_ns ? text_format(" in %s", units_time(recording->delay_ns).text)
+                                      : text_copy("");
+    char *duration = recording->duration_ns
+                         ? text_format(" for %s", units_time(recording->duration_ns).text)
+                         : text_copy("");
+    say("recording to %s%s%s; Ctrl-C ends the job and still gives a report", outputs->run_path,
+        delay, duration);
+    free(delay);
+    free(duration);
+}
+
+static void store_file_totals(void *file, const struct file_totals *totals)
+{
+    run_file_add_totals(file, totals);
+}
+
+static bool write_page_and_summary(const struct summary *summary, const struct run_outputs *outputs,
+                                   bool force, struct error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&text, &size));
+    fputc('\n', out);
+    report_text(out, summary, &(struct report_options){SUMMARY_PLACES, true, wants_colour(stderr)});
+    fclose(out);
+    /* In one piece, since the job or other ranks may be writing too. */
+    fputs(text, stderr);
+    free(text);
+    return outputs_write_report(outputs->html_path, force, report_html, summary,
+                                &(struct report_options){PAGE_ROWS}, error);
+}
+
+static void print_next_steps(const struct run_outputs *outputs, bool has_page)
+{
+    char *word = text_shell_word(outputs->run_path);
+    char *run = text_printable(word), *page = text_printable(outputs->html_path);
+    if (has_page)
+        fprintf(stderr, "Report: %s\n", page);
+    fprintf(stderr, "More:   iopf report %s%s\n", run[0] == '-' ? "./" : "", run);
+    free(word);
+    free(run);
+    free(page);
+}
+
+/* The RUN.part folder goes only once the run file is whole. A disk with no room for the run file
+ * still leaves the user a summary. */
+static void write_results(const struct run_outputs *outputs, bool force)
+{
+    struct error error, file_error;
+    struct run *run = run_open(outputs->part_folder, &error);
+    if (!run) {
+        say("%s", error.text);
+        return;
+    }
+    char *temporary = part_draft_path(outputs->part_folder);
+    struct run_file *file = run_file_create(temporary, run, &file_error);
+    free(temporary);
+    struct analysis_request request = {{WINDOW_STEADY}, PAGE_ROWS, file ? store_file_totals : NULL, file};
+    struct summary summary;
+    bool analyzed = analyze(run, &request, &summary, &error);
+    run_close(run);
+    if (!analyzed) {
+        if (file)
+            run_file_discard(file);
+        say("%s", error.text);
+        return;
+    }
+    if (file)
+        report_tables(file, &summary);
+    bool stored = file && run_file_commit(file, outputs->run_path, force, &file_error);
+    if (stored)
+        part_remove(outputs->part_folder);
+    bool has_page = write_page_and_summary(&summary, outputs, force, &error);
+    summary_free(&summary);
+    if (!has_page)
+        say("%s", error.text);
+    if (stored)
+        print_next_steps(outputs, has_page);
+    else
+        say("%s; the run is kept in %s, which 'iopf report' reads", file_error.text,
+            outputs->part_folder);
+}
+
+/* Returns 0 once the job has run, and otherwise iopf's exit status. */
+static int record_job(struct job *job, const struct recording_options *recording,
+                      const struct probes *probes, const struct run_outputs *outputs, bool force)
+{
+    struct error error;
+    struct recorder *recorder = recorder_new(outputs->part_folder, recording, &error);
+    int failure =
+        recorder ? job_start(job, recording->command, probes, recorder_spool_path(recorder), &error)
+                 : -1;
+    if (failure) {
+        say("%s", error.text);
+        if (recorder)
+            recorder_close(recorder, &error);
+        part_remove(outputs->part_folder);
+        return failure < 0 ? EXIT_RUN_FAILED : failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+    }
+    announce(recording, outputs);
+    recorder_record(recorder, job);
+    if (!recorder_close(recorder, &error))
+        say("%s; the recording stops there", error.text);
+    write_results(outputs, force);
+    while (!job_wait(job, 3600 * SECOND))
+        ;
+    return 0;
+}
+
+/* Shells treat a death by signal differently from any exit status. */
+static int end_like(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours must not replace the job's core file */
+    signal(number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number;
+}
+
+static int run_main(int count, char **arguments)
+{
+    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite"};
+    int first = options_parse(&run_command, count, arguments, values);
+    if (first == count)
+        usage_error(&run_command, "no command to run; put it after --");
+    struct recording_options recording = {arguments + first, values[LABEL],
+                                          time_option(values, DELAY), time_option(values, DURATION)};
+    reserve_standard_descriptors();
+    struct job job = {0};
+    job_hold_signals(&job);
+
+    struct error error;
+    struct probes probes = {0};
+    struct run_outputs outputs = {0};
+    int failure = EXIT_RUN_FAILED;
+    if (probes_find(&probes, &error) && outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
+        failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
+    else
+        say("%s", error.text);
+    probes_free(&probes);
+    outputs_free(&outputs);
+    return failure ? failure : end_like(job.wait_status);
+}
+
+const struct command run_command = {
+    "run",
+    "[OPTION]... -- COMMAND [ARGUMENT]...",
+    "Run a training job unchanged, and say whether data loading limits it",
+    "  iopf run -- python train.py\n"
+    "  iopf run --delay 5m --duration 60 -o nvme.sqlite -- python train.py\n"
+    "\nIn RUN, %n is the first free number, %h the host, %p iopf's PID, %r the rank\n"
+    "and %q{NAME} a variable. The HTML report gets the same name, with .html.\n",
+    options,
+    .options_come_first = true,
+    .usage_status = EXIT_RUN_FAILED,
+    .main = run_main,
+};

@@ -1,0 +1,118 @@
+#include "collect/files.h"
+
+#include "record.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct files {
+    const struct sink *sink;
+    struct mounts *mounts;
+    struct file *by_path;
+    ARRAY(struct file *) by_id;
+    int64_t last_id;
+};
+
+struct files *files_new(const struct sink *sink)
+{
+    struct files *files = NEW(struct files);
+    files->sink = sink;
+    files->mounts = mounts_new(sink);
+    return files;
+}
+
+void path_normalize(char *path)
+{
+    char *out = path;
+    for (const char *name = path; *(name += strspn(name, "/"));) {
+        size_t length = strcspn(name, "/");
+        if (length == 2 && name[0] == '.' && name[1] == '.') {
+            while (out > path && *--out != '/')
+                ;
+        } else if (length != 1 || name[0] != '.') {
+            *out++ = '/';
+            memmove(out, name, length);
+            out += length;
+        }
+        name += length;
+    }
+    if (out == path)
+        *out++ = '/';
+    *out = '\0';
+}
+
+/* Returns 0 if every file is held. */
+static int64_t free_id(struct files *files)
+{
+    for (int tries = 0; tries < EVENT_MAX_FILE; tries++) {
+        files->last_id = files->last_id % (EVENT_MAX_FILE - 1) + 1;
+        struct file **slot = ARRAY_AT(files->by_id, files->last_id);
+        if (*slot && (*slot)->holders > 0)
+            continue;
+        if (*slot && files->by_path)
+            HASH_DEL(files->by_path, *slot);
+        free(*slot);
+        *slot = NULL;
+        return files->last_id;
+    }
+    return 0;
+}
+
+static struct file *add_file(struct files *files, const void *key, size_t key_size, int pid)
+{
+    int64_t id = free_id(files);
+    if (id == 0)
+        return NULL;
+    struct file *file = checked(calloc(1, offsetof(struct file, device) + key_size + 1));
+    file->id = id;
+    memcpy((char *)file + offsetof(struct file, device), key, key_size);
+    HASH_ADD(hh, files->by_path, device, key_size, file);
+    files->by_id.items[id] = file;
+    int64_t mount = mounts_find(files->mounts, file->device, file->path, pid);
+    sink_add(files->sink, &(struct event){EVENT_FILE, .file = {id, mount}, .text = file->path});
+    return file;
+}
+
+struct file *files_find(struct files *files, const char *directory, const char *path,
+                        uint64_t device, int pid)
+{
+    struct {
+        uint64_t device;
+        char path[2 * RECORD_MAX_TEXT + 2];
+    } key;
+    key.device = device;
+    if (path[0] == '/')
+        directory = "";
+    else if (!path[0] || !directory || directory[0] != '/')
+        return NULL;
+    if (strlen(directory) + strlen(path) + 2 > sizeof key.path)
+        return NULL;
+    stpcpy(stpcpy(stpcpy(key.path, directory), "/"), path);
+    path_normalize(key.path);
+
+    size_t key_size = sizeof key.device + strlen(key.path);
+    struct file *file = NULL;
+    HASH_FIND(hh, files->by_path, &key, key_size, file);
+    return file ? file : add_file(files, &key, key_size, pid);
+}
+
+struct file *file_hold(struct file *file)
+{
+    if (file)
+        file->holders++;
+    return file;
+}
+
+void file_release(struct file *file)
+{
+    if (file)
+        file->holders--;
+}
+
+void files_free(struct files *files)
+{
+    HASH_RELEASE(files->by_path, free);
+    mounts_free(files->mounts);
+    free(files->by_id.items);
+    free(files);
+}

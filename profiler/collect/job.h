@@ -1,0 +1,34 @@
+/* Starts the job with the probes in its environment, passes signals on, and waits for it. */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdint.h>
+
+struct job {
+    pid_t pid;
+    bool ended;
+    int wait_status;
+    sigset_t inherited_mask;
+    struct sigaction inherited_child_action;
+};
+
+struct probes {
+    char *io;
+    char *cuda;
+};
+
+/* Finds the probes from where this program is. */
+bool probes_find(struct probes *probes, struct error *error);
+void probes_free(struct probes *probes);
+
+/* From here on no ordinary signal ends iopf: the job decides, and a report is always written. */
+void job_hold_signals(struct job *job);
+
+/* Returns 0, or the errno value with which the command could not be run; -1 for other failures. */
+int job_start(struct job *job, char *const command[], const struct probes *probes,
+              const char *spool_path, struct error *error);
+
+/* Waits that long, or until a signal comes or the job ends. Returns `job->ended`. */
+bool job_wait(struct job *job, int64_t timeout_ns);

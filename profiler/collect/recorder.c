@@ -1,0 +1,173 @@
+#include "collect/recorder.h"
+
+#include "base/units.h"
+#include "collect/sampler.h"
+#include "collect/translate.h"
+
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#define TICK_NS (20 * MILLISECOND)
+#define HURRIED_TICK_NS MILLISECOND
+#define FLUSH_PERIOD_NS SECOND
+#define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
+
+struct recorder {
+    struct recording_options options;
+    struct arena arena;
+    struct sink sink;
+    struct translator translator;
+    struct drain *drain;
+    uint32_t pid_namespace;
+    uint64_t lost;
+    uint64_t loss_checked_at;
+    uint64_t sampled_at;
+    uint64_t flushed_at;
+};
+
+static void add_note(struct recorder *recorder, enum note_key key, int64_t value, const char *text)
+{
+    uint64_t now = monotonic_now();
+    struct event event = sink_event(&recorder->sink, EVENT_NOTE, now, now);
+    event.note.key = key;
+    event.note.value = value;
+    event.text = text;
+    part_add(recorder->sink.writer, SOURCE_SAMPLER, &event);
+}
+
+static void describe_run(struct recorder *recorder)
+{
+    for (char *const *word = recorder->options.command; *word; word++)
+        add_note(recorder, NOTE_ARGUMENT, 0, *word);
+    if (recorder->options.label)
+        add_note(recorder, NOTE_LABEL, 0, recorder->options.label);
+    struct utsname system;
+    if (uname(&system) == 0)
+        add_note(recorder, NOTE_HOST, 0, system.nodename);
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) == 0)
+        add_note(recorder, NOTE_CORES, CPU_COUNT(&cores), NULL);
+    add_note(recorder, NOTE_VERSION, 0, IOPF_VERSION);
+    add_note(recorder, NOTE_LAUNCHED, time(NULL), NULL);
+    if (!sampler_kernel_counts_switches())
+        add_note(recorder, NOTE_NO_SWITCH_COUNTS, 0, NULL);
+}
+
+static void begin_recording(struct recorder *recorder)
+{
+    add_note(recorder, NOTE_RECORDING_BEGAN, recorder->options.delay_ns, NULL);
+    recorder->loss_checked_at = monotonic_now();
+    recorder->arena.spool->phase = SPOOL_RECORDING;
+}
+
+struct recorder *recorder_new(const char *part_folder, const struct recording_options *options,
+                              struct error *error)
+{
+    struct recorder *recorder = NEW(struct recorder);
+    if (!arena_create(&recorder->arena, error)) {
+        free(recorder);
+        return NULL;
+    }
+    struct stat status;
+    recorder->pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+    recorder->options = *options;
+    recorder->sink = (struct sink){part_writer_new(part_folder), monotonic_now()};
+    translator_init(&recorder->translator, &recorder->sink);
+    recorder->drain = drain_new(&recorder->arena, recorder->pid_namespace, translate_record,
+                                &recorder->translator);
+    describe_run(recorder);
+    if (options->delay_ns == 0)
+        begin_recording(recorder);
+    part_flush(recorder->sink.writer);
+    return recorder;
+}
+
+const char *recorder_spool_path(const struct recorder *recorder)
+{
+    return recorder->arena.path;
+}
+
+static void record_losses(struct recorder *recorder)
+{
+    uint64_t lost = recorder->arena.spool->dropped + drain_damaged_count(recorder->drain);
+    uint64_t now = monotonic_now();
+    if (lost != recorder->lost) {
+        struct event event = sink_event(&recorder->sink, EVENT_LOSS, recorder->loss_checked_at, now);
+        event.loss.count = sink_amount(lost - recorder->lost);
+        part_add(recorder->sink.writer, SOURCE_SAMPLER, &event);
+    }
+    recorder->lost = lost;
+    recorder->loss_checked_at = now;
+}
+
+/* Returns how long to wait for the next round. */
+static int64_t collect_once(struct recorder *recorder)
+{
+    uint64_t now = monotonic_now();
+    size_t chunks_in_use = drain_until(recorder->drain, now);
+    record_losses(recorder);
+    if (now - recorder->sampled_at >= TICK_NS / 2) {
+        sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, false);
+        recorder->sampled_at = now;
+    }
+    if (now - recorder->flushed_at >= FLUSH_PERIOD_NS) {
+        tasks_release_ended(&recorder->translator.tasks, now);
+        part_flush(recorder->sink.writer);
+        recorder->flushed_at = now;
+    }
+    return chunks_in_use > recorder->arena.chunk_count / 8 ? HURRIED_TICK_NS : TICK_NS;
+}
+
+/* Collects until the job ends or `deadline`, in nanoseconds from its launch. */
+static void collect_until(struct recorder *recorder, struct job *job, int64_t deadline)
+{
+    for (int64_t left = 1; left > 0;) {
+        int64_t pause = collect_once(recorder);
+        left = deadline - sink_time(&recorder->sink, monotonic_now());
+        if (left > 0 && job_wait(job, MIN(pause, left)))
+            return;
+    }
+}
+
+static void end_recording(struct recorder *recorder, struct job *job)
+{
+    struct spool *spool = recorder->arena.spool;
+    spool->phase = SPOOL_ENDED;
+    drain_until(recorder->drain, monotonic_now());
+    sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, true);
+    add_note(recorder, NOTE_RECORDING_ENDED, 0, NULL);
+    if (job->ended)
+        add_note(recorder, NOTE_JOB_ENDED, job->wait_status, NULL);
+    for (uint64_t start = monotonic_now(); spool->gpu_probes_tracing && !job_wait(job, TICK_NS) &&
+                                           monotonic_now() - start < GPU_FLUSH_TIMEOUT_NS;)
+        drain_until(recorder->drain, monotonic_now());
+    drain_all(recorder->drain);
+    record_losses(recorder);
+    if (job->ended && recorder->translator.rings.pending_on_files > 0)
+        add_note(recorder, NOTE_UNFINISHED_REQUESTS, recorder->translator.rings.pending_on_files,
+                 NULL);
+}
+
+void recorder_record(struct recorder *recorder, struct job *job)
+{
+    const struct recording_options *options = &recorder->options;
+    if (options->delay_ns > 0) {
+        collect_until(recorder, job, options->delay_ns);
+        if (!job->ended)
+            begin_recording(recorder);
+    }
+    collect_until(recorder, job,
+                  options->duration_ns ? options->delay_ns + options->duration_ns : INT64_MAX);
+    end_recording(recorder, job);
+}
+
+bool recorder_close(struct recorder *recorder, struct error *error)
+{
+    drain_free(recorder->drain);
+    translator_free(&recorder->translator);
+    arena_destroy(&recorder->arena);
+    bool whole = part_writer_close(recorder->sink.writer, error);
+    free(recorder);
+    return whole;
+}

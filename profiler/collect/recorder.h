@@ -1,0 +1,24 @@
+/* Records one job into a RUN.part folder. */
+#pragma once
+
+#include "collect/job.h"
+
+struct recording_options {
+    char *const *command;
+    const char *label; /* or NULL */
+    int64_t delay_ns;
+    int64_t duration_ns; /* 0: until the job ends */
+};
+
+struct recorder;
+
+/* Call just before the job starts: the run's times count from here. */
+struct recorder *recorder_new(const char *part_folder, const struct recording_options *options,
+                              struct error *error);
+const char *recorder_spool_path(const struct recorder *recorder);
+
+/* Returns when the job or the duration has ended. */
+void recorder_record(struct recorder *recorder, struct job *job);
+
+/* Frees the recorder. Returns false if some of the recording could not be written. */
+bool recorder_close(struct recorder *recorder, struct error *error);

@@ -1,0 +1,115 @@
+#include "collect/rings.h"
+
+#include <utlist.h>
+
+enum { MAX_PENDING = 1 << 20 };
+
+struct request {
+    struct request *prev, *next;
+    struct event event;
+    struct file *file;
+    bool is_file_io;
+};
+
+struct request_queue {
+    UT_hash_handle hh;
+    uint64_t key[2];
+    struct request *requests;
+};
+
+static struct request_queue *find_queue(struct rings *rings, const struct thread *thread,
+                                        const struct ring_record *record, bool create)
+{
+    uint64_t key[2] = {(uint64_t)thread->process->id << 32 | record->ring, record->user_data};
+    struct request_queue *queue = NULL;
+    HASH_FIND(hh, rings->queues, key, sizeof key, queue);
+    if (!queue && create) {
+        queue = NEW(struct request_queue);
+        memcpy(queue->key, key, sizeof key);
+        HASH_ADD(hh, rings->queues, key, sizeof key, queue);
+    }
+    return queue;
+}
+
+static void count_request(struct rings *rings, struct thread *thread, const struct request *request,
+                          int change)
+{
+    rings->pending += change;
+    if (!request->is_file_io)
+        return;
+    rings->pending_on_files += change;
+    thread->process->file_requests += change;
+    thread->last_request = request->event;
+}
+
+void rings_submit(struct rings *rings, struct thread *thread, const struct ring_record *record)
+{
+    if (rings->pending >= MAX_PENDING)
+        return;
+    struct open_file target = process_descriptor(thread->process, record->descriptor);
+    struct request *request = NEW(struct request);
+    request->file = file_hold(target.file);
+    request->is_file_io = record->operation != RECORD_OP_NONE;
+    request->event = sink_event(rings->sink, EVENT_REQUEST, record->head.time, record->head.time);
+    request->event.thread = thread->id;
+    request->event.call.operation = record->operation == RECORD_OP_READ    ? OP_READ
+                                    : record->operation == RECORD_OP_WRITE ? OP_WRITE
+                                                                           : OP_SYNC;
+    request->event.call.file = target.file ? target.file->id : 0;
+    request->event.call.offset = record->value;
+    request->event.call.direct = target.direct;
+    struct request_queue *queue = find_queue(rings, thread, record, true);
+    DL_APPEND(queue->requests, request);
+    count_request(rings, thread, request, 1);
+}
+
+void rings_complete(struct rings *rings, struct thread *thread, const struct ring_record *record)
+{
+    struct request_queue *queue = find_queue(rings, thread, record, false);
+    if (!queue)
+        return;
+    struct request *request = queue->requests;
+    struct event *event = &request->event;
+    event->time = event->end = MAX(event->start, sink_time(rings->sink, record->head.time));
+    event->call.bytes = sink_amount((uint64_t)MAX(record->value, 0));
+    if (request->is_file_io)
+        sink_add(rings->sink, event);
+    count_request(rings, thread, request, -1);
+    file_release(request->file);
+    DL_DELETE(queue->requests, request);
+    free(request);
+    if (!queue->requests) {
+        HASH_DEL(rings->queues, queue);
+        free(queue);
+    }
+}
+
+void rings_call(struct rings *rings, struct thread *thread, const struct file_record *record)
+{
+    struct event event = sink_event(rings->sink, EVENT_CALL, record->start, record->head.time);
+    event.thread = thread->id;
+    const struct event *request = &thread->last_request;
+    if (request->kind == EVENT_REQUEST &&
+        (request->end >= event.start || thread->process->file_requests > 0)) {
+        event.call.operation = request->call.operation == OP_READ ? OP_AWAIT_READ : OP_AWAIT_WRITE;
+        event.call.file = request->call.file;
+    } else {
+        event.kind = EVENT_WAIT;
+        event.wait.since_woken = -1;
+    }
+    sink_add(rings->sink, &event);
+}
+
+static void free_queue(struct request_queue *queue)
+{
+    for (struct request *request = queue->requests, *next; request; request = next) {
+        next = request->next;
+        free(request);
+    }
+    free(queue);
+}
+
+void rings_free(struct rings *rings)
+{
+    HASH_RELEASE(rings->queues, free_queue);
+}

@@ -1,0 +1,18 @@
+/* Pairs io_uring submissions with their completions, oldest first where user data repeats. */
+#pragma once
+
+#include "collect/tasks.h"
+
+struct rings {
+    const struct sink *sink;
+    struct request_queue *queues;
+    int64_t pending;
+    int64_t pending_on_files;
+};
+
+void rings_submit(struct rings *rings, struct thread *thread, const struct ring_record *record);
+void rings_complete(struct rings *rings, struct thread *thread, const struct ring_record *record);
+
+/* A long submit or wait call, which is charged to the file that the thread was waiting for. */
+void rings_call(struct rings *rings, struct thread *thread, const struct file_record *record);
+void rings_free(struct rings *rings);

@@ -1,0 +1,117 @@
+#include "collect/sampler.h"
+
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define SHORTEST_PERIOD_NS (10 * MILLISECOND)
+#define LONGEST_THREAD_PERIOD_NS (2 * SECOND)
+#define LONGEST_PROCESS_PERIOD_NS (200 * MILLISECOND)
+
+static bool is_due(const struct sampling *sampling, uint64_t now)
+{
+    return now >= sampling->time + sampling->period;
+}
+
+static void reschedule(struct sampling *last, struct sampling seen, uint64_t longest_period)
+{
+    bool idle = seen.cpu == last->cpu && seen.run_queue == last->run_queue;
+    seen.period = idle ? MIN(2 * last->period + SHORTEST_PERIOD_NS, longest_period) : 0;
+    *last = seen;
+}
+
+static int64_t growth(uint64_t before, uint64_t after)
+{
+    return sink_amount(after - MIN(before, after));
+}
+
+static bool read_schedstat(const struct thread *thread, struct sampling *seen)
+{
+    char text[96];
+    snprintf(text, sizeof text, "/proc/%u/task/%u/schedstat", thread->process->origin.pid,
+             (uint32_t)thread->task);
+    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    ssize_t length = read(descriptor, text, sizeof text - 1);
+    close(descriptor);
+    if (length <= 0)
+        return false;
+    text[length] = '\0';
+    char *rest = NULL;
+    seen->cpu = strtoull(text, &rest, 10);
+    seen->run_queue = strtoull(rest, NULL, 10);
+    return true;
+}
+
+/* Returns false once the thread has ended. */
+static bool sample_thread(const struct sink *sink, struct thread *thread)
+{
+    struct sampling *last = &thread->sampling;
+    struct sampling seen = *last;
+    bool readable = read_schedstat(thread, &seen);
+    seen.time = monotonic_now();
+    if (readable && last->time) {
+        struct event event = sink_event(sink, EVENT_SCHEDULE, last->time, seen.time);
+        event.thread = thread->id;
+        event.schedule.cpu = growth(last->cpu, seen.cpu);
+        event.schedule.run_queue = growth(last->run_queue, seen.run_queue);
+        part_add(sink->writer, SOURCE_SAMPLER, &event);
+    }
+    reschedule(last, seen, LONGEST_THREAD_PERIOD_NS);
+    return readable ||
+           syscall(SYS_tgkill, thread->process->origin.pid, (uint32_t)thread->task, 0) == 0 ||
+           errno == EPERM;
+}
+
+static void sample_process(const struct sink *sink, struct process *process)
+{
+    struct sampling *last = &process->sampling;
+    clockid_t clock = 0;
+    struct timespec cpu;
+    if (clock_getcpuclockid((pid_t)process->origin.pid, &clock) != 0 ||
+        clock_gettime(clock, &cpu) != 0)
+        return;
+    struct sampling seen = {monotonic_now(), .cpu = (uint64_t)(cpu.tv_sec * SECOND + cpu.tv_nsec)};
+    if (last->time) {
+        struct event event = sink_event(sink, EVENT_PROCESS_CPU, last->time, seen.time);
+        event.process_cpu.process = process->id;
+        event.process_cpu.cpu = growth(last->cpu, seen.cpu);
+        part_add(sink->writer, SOURCE_SAMPLER, &event);
+    }
+    reschedule(last, seen, LONGEST_PROCESS_PERIOD_NS);
+}
+
+void sampler_sample(struct tasks *tasks, uint32_t pid_namespace, bool everything)
+{
+    uint64_t now = everything ? UINT64_MAX : monotonic_now();
+    size_t kept = 0;
+    ARRAY_FOR_EACH (entry, tasks->watched) {
+        struct thread *thread = *entry;
+        struct process *process = thread->process;
+        bool visible = process->origin.pid_namespace == pid_namespace;
+        if (visible && is_due(&thread->sampling, now))
+            thread->watched = sample_thread(tasks->sink, thread);
+        bool is_main = (uint32_t)thread->task == process->origin.pid;
+        if (visible && is_main && thread->watched && is_due(&process->sampling, now))
+            sample_process(tasks->sink, process);
+        if (thread->watched)
+            tasks->watched.items[kept++] = thread;
+    }
+    tasks->watched.count = kept;
+}
+
+bool sampler_kernel_counts_switches(void)
+{
+    struct rusage usage = {0};
+    for (int tries = 0; tries < 3 && usage.ru_nvcsw == 0; tries++) {
+        usleep(200);
+        getrusage(RUSAGE_THREAD, &usage);
+    }
+    return usage.ru_nvcsw > 0;
+}

@@ -1,0 +1,43 @@
+/* Where the collector's events go, and the clock that they are measured on. */
+#pragma once
+
+#include "store/part.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+struct sink {
+    struct part_writer *writer;
+    uint64_t launch; /* on the probes' clock */
+};
+
+static inline uint64_t monotonic_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* Keeps a number from the spool within what the run file can hold. */
+static inline int64_t sink_amount(uint64_t number)
+{
+    return (int64_t)MIN(number, UINT64_C(1) << 55);
+}
+
+static inline int64_t sink_time(const struct sink *sink, uint64_t time)
+{
+    return sink_amount(time - MIN(time, sink->launch));
+}
+
+/* An event with its times set, from the probes' clock. */
+static inline struct event sink_event(const struct sink *sink, enum event_kind kind, uint64_t start,
+                                      uint64_t end)
+{
+    return (struct event){kind, sink_time(sink, end), sink_time(sink, MIN(start, end)),
+                          sink_time(sink, end)};
+}
+
+static inline void sink_add(const struct sink *sink, const struct event *event)
+{
+    part_add(sink->writer, SOURCE_HOST, event);
+}

@@ -1,0 +1,185 @@
+#include "collect/tasks.h"
+
+#include "base/units.h"
+
+/* Long enough for all of a process's records to have been drained. */
+#define RELEASE_DELAY_NS (5 * SECOND)
+
+struct open_file process_descriptor(const struct process *process, struct descriptor_ref ref)
+{
+    if (ref.number >= 0 && (size_t)ref.number < process->descriptors.count &&
+        process->descriptors.items[ref.number].tag == ref.tag)
+        return process->descriptors.items[ref.number];
+    return (struct open_file){0};
+}
+
+void process_set_descriptor(struct process *process, int number, struct open_file open_file)
+{
+    if (number < 0 || number >= DESCRIPTOR_LIMIT)
+        return;
+    struct open_file *slot = ARRAY_AT(process->descriptors, number);
+    file_hold(open_file.file);
+    file_release(slot->file);
+    *slot = open_file;
+}
+
+static void release_descriptors(struct process *process)
+{
+    ARRAY_FOR_EACH (open_file, process->descriptors)
+        file_release(open_file->file);
+    free(process->descriptors.items);
+    process->descriptors.items = NULL;
+    process->descriptors.count = process->descriptors.capacity = 0;
+}
+
+static struct process *add_process(struct tasks *tasks, uint32_t image)
+{
+    if (tasks->processes.count + 1 >= EVENT_MAX_ID)
+        return NULL;
+    struct process *process = NEW(struct process);
+    process->image = image;
+    *ARRAY_ADD(tasks->processes) = process;
+    *ARRAY_ADD(tasks->open_tables) = process;
+    process->id = (int64_t)tasks->processes.count;
+    if (image)
+        HASH_ADD(hh, tasks->images, image, sizeof image, process);
+    return process;
+}
+
+struct thread *tasks_find(const struct tasks *tasks, uint64_t task)
+{
+    struct thread *thread = NULL;
+    HASH_FIND(hh, tasks->threads, &task, sizeof task, thread);
+    return thread;
+}
+
+/* The CUDA probe knows no image. It belongs to the latest process with its pid. */
+static struct process *process_of(struct tasks *tasks, const struct record_origin *origin)
+{
+    struct process *process = NULL;
+    if (origin->image) {
+        HASH_FIND(hh, tasks->images, &origin->image, sizeof origin->image, process);
+    } else {
+        struct thread *main = tasks_find(tasks, task_id(origin->pid_namespace, origin->pid));
+        process = main ? main->process : NULL;
+    }
+    if (!process)
+        process = add_process(tasks, origin->image);
+    if (process && !process->origin.pid) {
+        process->origin = *origin;
+        tasks_announce_process(tasks, process, 0, "", 0);
+    }
+    return process;
+}
+
+/* Thread ids are reused, and exec keeps them, so an entry can come to stand for a new thread. */
+static void begin_thread(struct tasks *tasks, struct thread *thread, struct process *process)
+{
+    *thread = (struct thread){thread->hh, thread->task, ++tasks->last_thread_id, process,
+                              .watched = thread->watched};
+    if (!thread->watched)
+        *ARRAY_ADD(tasks->watched) = thread;
+    thread->watched = true;
+    sink_add(tasks->sink, &(struct event){EVENT_THREAD, .thread = thread->id,
+                                          .thread_of = {process->id, (uint32_t)thread->task}});
+}
+
+static struct thread *thread_in(struct tasks *tasks, struct process *process, uint64_t task)
+{
+    struct thread *thread = tasks_find(tasks, task);
+    if (thread && thread->process == process)
+        return thread;
+    if (tasks->last_thread_id + 1 >= EVENT_MAX_ID)
+        return NULL;
+    if (!thread) {
+        thread = NEW(struct thread);
+        thread->task = task;
+        HASH_ADD(hh, tasks->threads, task, sizeof task, thread);
+    }
+    begin_thread(tasks, thread, process);
+    return thread;
+}
+
+struct thread *tasks_thread_of(struct tasks *tasks, const struct record_origin *origin)
+{
+    uint64_t task = task_id(origin->pid_namespace, origin->tid);
+    struct thread *thread = tasks_find(tasks, task);
+    if (thread && origin->image && thread->process->image == origin->image)
+        return thread;
+    struct process *process = process_of(tasks, origin);
+    /* The main thread stands for its process, even if it has recorded nothing. */
+    if (!process || !thread_in(tasks, process, task_id(origin->pid_namespace, origin->pid)))
+        return NULL;
+    return thread_in(tasks, process, task);
+}
+
+void tasks_announce_process(struct tasks *tasks, struct process *process, uint32_t parent_pid,
+                            const char *name, uint64_t time)
+{
+    struct thread *parent = tasks_find(tasks, task_id(process->origin.pid_namespace, parent_pid));
+    struct event event = sink_event(tasks->sink, EVENT_PROCESS, time, time);
+    event.process.id = process->id;
+    event.process.pid = process->origin.pid;
+    event.process.parent = parent ? parent->process->id : 0;
+    event.text = name;
+    sink_add(tasks->sink, &event);
+}
+
+void tasks_announce_thread(struct tasks *tasks, struct thread *thread, const char *name,
+                           uint64_t time)
+{
+    if (thread->announced && tasks->last_thread_id + 1 < EVENT_MAX_ID)
+        begin_thread(tasks, thread, thread->process);
+    thread->announced = true;
+    struct event event = sink_event(tasks->sink, EVENT_THREAD, time, time);
+    event.thread = thread->id;
+    event.thread_of.process = thread->process->id;
+    event.thread_of.tid = (uint32_t)thread->task;
+    event.text = name;
+    sink_add(tasks->sink, &event);
+}
+
+void tasks_fork(struct tasks *tasks, const struct process *parent, uint32_t child_image,
+                uint64_t time)
+{
+    struct process *child = NULL;
+    HASH_FIND(hh, tasks->images, &child_image, sizeof child_image, child);
+    if (child || !(child = add_process(tasks, child_image)))
+        return;
+    child->last_active = time;
+    for (size_t number = parent->descriptors.count; number-- > 0;)
+        process_set_descriptor(child, (int)number, parent->descriptors.items[number]);
+}
+
+static bool has_ended(const struct tasks *tasks, const struct process *process)
+{
+    struct thread *main =
+        tasks_find(tasks, task_id(process->origin.pid_namespace, process->origin.pid));
+    return !main || main->process != process || !main->watched;
+}
+
+void tasks_release_ended(struct tasks *tasks, uint64_t now)
+{
+    size_t kept = 0;
+    ARRAY_FOR_EACH (process, tasks->open_tables) {
+        if (now > (*process)->last_active + RELEASE_DELAY_NS && has_ended(tasks, *process))
+            release_descriptors(*process);
+        else
+            tasks->open_tables.items[kept++] = *process;
+    }
+    tasks->open_tables.count = kept;
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    HASH_RELEASE(tasks->threads, free);
+    HASH_CLEAR(hh, tasks->images);
+    ARRAY_FOR_EACH (process, tasks->processes) {
+        release_descriptors(*process);
+        free((*process)->directory);
+        free(*process);
+    }
+    free(tasks->processes.items);
+    free(tasks->watched.items);
+    free(tasks->open_tables.items);
+}

@@ -1,0 +1,73 @@
+/* The job's processes and threads, and what each process has open. */
+#pragma once
+
+#include "collect/files.h"
+#include "record.h"
+
+struct open_file {
+    struct file *file;
+    uint32_t tag;
+    bool direct;
+};
+
+/* When a thread or process was last looked at from outside, and what was seen. */
+struct sampling {
+    uint64_t time;
+    uint64_t period; /* 0: look at the next chance */
+    uint64_t cpu;
+    uint64_t run_queue;
+};
+
+/* One program image: an exec starts a new one. */
+struct process {
+    UT_hash_handle hh;
+    uint32_t image;
+    int64_t id;
+    struct record_origin origin;
+    char *directory;
+    ARRAY(struct open_file) descriptors;
+    int64_t file_requests; /* in flight on its rings */
+    struct sampling sampling;
+    uint64_t last_active;
+};
+
+struct thread {
+    UT_hash_handle hh;
+    uint64_t task;
+    int64_t id;
+    struct process *process;
+    bool announced;
+    bool watched; /* it is in `tasks.watched` */
+    struct usage_record usage;
+    struct sampling sampling;
+    struct event last_request; /* the file request that it last submitted or saw complete */
+};
+
+struct tasks {
+    const struct sink *sink;
+    struct thread *threads;             /* by task; the latest with that id */
+    struct process *images;             /* by image */
+    ARRAY(struct process *) processes;  /* all, by id - 1 */
+    ARRAY(struct thread *) watched;     /* threads not known to have ended */
+    ARRAY(struct process *) open_tables; /* processes whose descriptors are still kept */
+    int64_t last_thread_id;
+};
+
+/* The thread that wrote a record, made if it is new. NULL if the run has too many. */
+struct thread *tasks_thread_of(struct tasks *tasks, const struct record_origin *origin);
+struct thread *tasks_find(const struct tasks *tasks, uint64_t task);
+
+void tasks_announce_process(struct tasks *tasks, struct process *process, uint32_t parent_pid,
+                            const char *name, uint64_t time);
+void tasks_announce_thread(struct tasks *tasks, struct thread *thread, const char *name,
+                           uint64_t time);
+void tasks_fork(struct tasks *tasks, const struct process *parent, uint32_t child_image,
+                uint64_t time);
+
+/* Lets go of the files of processes that ended or called exec a while before `now`. */
+void tasks_release_ended(struct tasks *tasks, uint64_t now);
+void tasks_free(struct tasks *tasks);
+
+/* A file of NULL if the descriptor is not known by that tag. */
+struct open_file process_descriptor(const struct process *process, struct descriptor_ref ref);
+void process_set_descriptor(struct process *process, int number, struct open_file open_file);

@@ -1,0 +1,174 @@
+#include "collect/translate.h"
+
+#include <fcntl.h>
+
+enum { BYTES_PER_BLOCK = 512 };
+
+static const enum operation operations[RECORD_OPS] = {
+    [RECORD_OP_READ] = OP_READ,     [RECORD_OP_WRITE] = OP_WRITE, [RECORD_OP_OPEN] = OP_OPEN,
+    [RECORD_OP_CREATE] = OP_CREATE, [RECORD_OP_STAT] = OP_STAT,   [RECORD_OP_LIST] = OP_LIST,
+    [RECORD_OP_CLOSE] = OP_CLOSE,   [RECORD_OP_SYNC] = OP_SYNC,   [RECORD_OP_MAP] = OP_MAP,
+};
+
+static const enum wait_outcome outcomes[RECORD_WAITS] = {
+    [RECORD_WAIT_WOKEN] = WAIT_WOKEN,   [RECORD_WAIT_TIMEOUT] = WAIT_TIMEOUT,
+    [RECORD_WAIT_SLEEP] = WAIT_SLEEP,   [RECORD_WAIT_GIL] = WAIT_GIL,
+    [RECORD_WAIT_OUTPUT] = WAIT_OUTPUT, [RECORD_WAIT_NETWORK] = WAIT_NETWORK,
+};
+
+void translator_init(struct translator *translator, const struct sink *sink)
+{
+    *translator = (struct translator){sink, {sink}, files_new(sink), {sink}};
+}
+
+static void add_call(const struct translator *translator, const struct thread *thread,
+                     const struct file_record *record, struct open_file target)
+{
+    if (record->operation == RECORD_OP_NONE || record->operation >= RECORD_OPS)
+        return;
+    struct event event = sink_event(translator->sink, EVENT_CALL, record->start, record->head.time);
+    event.thread = thread->id;
+    event.call.operation = operations[record->operation];
+    event.call.file = target.file ? target.file->id : 0;
+    event.call.bytes = sink_amount(record->bytes);
+    event.call.offset = record->offset;
+    event.call.direct = target.direct;
+    sink_add(translator->sink, &event);
+}
+
+static void add_file_call(const struct translator *translator, const struct thread *thread,
+                          const struct file_record *record)
+{
+    add_call(translator, thread, record, process_descriptor(thread->process, record->descriptor));
+}
+
+static void add_path_call(struct translator *translator, const struct thread *thread,
+                          const struct path_record *record, const char *path)
+{
+    struct process *process = thread->process;
+    const struct file *base = process_descriptor(process, record->directory).file;
+    const char *directory = record->directory.number == AT_FDCWD ? process->directory
+                            : base                               ? base->path
+                                                                 : NULL;
+    struct open_file target = {
+        files_find(translator->files, directory, path, record->device, (int)process->origin.pid),
+        record->opened.tag, record->direct != 0};
+    process_set_descriptor(process, record->opened.number, target);
+    struct file_record call = {{.time = record->head.time},
+                               record->start,
+                               .offset = -1,
+                               .operation = MIN(record->operation, RECORD_OPS)};
+    add_call(translator, thread, &call, target);
+}
+
+static void add_dup(struct process *process, const struct dup_record *record)
+{
+    process_set_descriptor(process, record->copy, process_descriptor(process, record->original));
+}
+
+static void add_wait(const struct translator *translator, const struct thread *thread,
+                     const struct wait_record *record)
+{
+    if (record->outcome >= RECORD_WAITS)
+        return;
+    const struct thread *waker = tasks_find(&translator->tasks, record->waker);
+    struct event event = sink_event(translator->sink, EVENT_WAIT, record->start, record->head.time);
+    event.thread = thread->id;
+    event.wait.outcome = outcomes[record->outcome];
+    event.wait.waker = waker && waker != thread ? waker->id : 0;
+    event.wait.queue = record->queue;
+    event.wait.bytes = record->bytes;
+    bool woken_within = record->woken_at >= record->start && record->woken_at <= record->head.time;
+    event.wait.since_woken = woken_within ? sink_amount(record->head.time - record->woken_at) : -1;
+    sink_add(translator->sink, &event);
+}
+
+/* The counters are totals, so a lost record only makes the next interval longer. */
+static void add_usage(const struct translator *translator, struct thread *thread,
+                      const struct usage_record *record)
+{
+    const struct usage_record *last = &thread->usage;
+    if (last->head.time) {
+        struct event event =
+            sink_event(translator->sink, EVENT_USAGE, last->head.time, record->head.time);
+        event.thread = thread->id;
+        event.usage.cpu = sink_amount(record->cpu_ns - MIN(last->cpu_ns, record->cpu_ns));
+        event.usage.voluntary_switches = record->voluntary_switches - last->voluntary_switches;
+        event.usage.involuntary_switches = record->involuntary_switches - last->involuntary_switches;
+        event.usage.major_faults = record->major_faults - last->major_faults;
+        event.usage.device_bytes =
+            sink_amount((record->blocks_read - last->blocks_read) * BYTES_PER_BLOCK);
+        sink_add(translator->sink, &event);
+    }
+    thread->usage = *record;
+}
+
+static void set_directory(struct process *process, const char *path)
+{
+    free(process->directory);
+    process->directory = text_copy(path);
+}
+
+void translate_record(void *context, const struct record_origin *origin,
+                      const struct record *record, const char *text)
+{
+    struct translator *translator = context;
+    struct tasks *tasks = &translator->tasks;
+    struct thread *thread = tasks_thread_of(tasks, origin);
+    if (!thread)
+        return;
+    thread->process->last_active = record->time;
+    thread->sampling.period = thread->process->sampling.period = 0;
+    const void *body = record;
+    switch (record->kind) {
+    case RECORD_PROCESS:
+        tasks_announce_process(tasks, thread->process,
+                               ((const struct process_record *)body)->parent_pid, text,
+                               record->time);
+        break;
+    case RECORD_FORK:
+        tasks_fork(tasks, thread->process, ((const struct fork_record *)body)->child_image,
+                   record->time);
+        break;
+    case RECORD_THREAD:
+        tasks_announce_thread(tasks, thread, text, record->time);
+        break;
+    case RECORD_DIRECTORY:
+        set_directory(thread->process, text);
+        break;
+    case RECORD_USAGE:
+        add_usage(translator, thread, body);
+        break;
+    case RECORD_PATH:
+        add_path_call(translator, thread, body, text);
+        break;
+    case RECORD_DUP:
+        add_dup(thread->process, body);
+        break;
+    case RECORD_FILE:
+        add_file_call(translator, thread, body);
+        break;
+    case RECORD_WAIT:
+        add_wait(translator, thread, body);
+        break;
+    case RECORD_RING_SUBMIT:
+        rings_submit(&translator->rings, thread, body);
+        break;
+    case RECORD_RING_COMPLETE:
+        rings_complete(&translator->rings, thread, body);
+        break;
+    case RECORD_RING_CALL:
+        rings_call(&translator->rings, thread, body);
+        break;
+    default:
+        gpu_translate(&translator->gpu_names, tasks, thread, record, text);
+    }
+}
+
+void translator_free(struct translator *translator)
+{
+    gpu_names_free(&translator->gpu_names);
+    rings_free(&translator->rings);
+    tasks_free(&translator->tasks);
+    files_free(translator->files);
+}

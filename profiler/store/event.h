@@ -1,0 +1,166 @@
+/* The events that a run consists of. Their numbers are part of the run file's format: add to the
+ * end of each list, and never renumber.
+ *
+ * Times are nanoseconds from the job's launch. Threads, processes, mounts, files and names are
+ * numbered from 1, and 0 means none. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    RUN_FORMAT_VERSION = 1,
+    EVENT_VALUES = 5,
+    EVENT_MAX_ID = 1 << 24,
+    /* File numbers are reused: each means the path of the latest EVENT_FILE that gave it. */
+    EVENT_MAX_FILE = 1 << 18,
+    EVENT_MAX_MOUNT = 1 << 12,
+};
+
+enum event_kind {
+    EVENT_NOTE,
+    EVENT_PROCESS, /* text: its name */
+    EVENT_THREAD,  /* text: its name */
+    EVENT_MOUNT,   /* text: the file system's type, a space, and the mount point */
+    EVENT_FILE,    /* text: the absolute path */
+    EVENT_CALL,
+    EVENT_REQUEST, /* an io_uring request, from submission until it was seen complete */
+    EVENT_WAIT,
+    EVENT_USAGE,       /* a thread's counters from start to end, as it read them itself */
+    EVENT_SCHEDULE,    /* a thread's time from start to end, as seen from outside */
+    EVENT_PROCESS_CPU, /* the same for all threads of a process */
+    EVENT_LOSS,
+    EVENT_GPU_STATUS, /* text: the CUPTI library, or why there is none */
+    EVENT_GPU_DEVICE, /* text: its name */
+    EVENT_NAME,       /* text: a kernel's name */
+    EVENT_GPU_WORK,
+    EVENT_GPU_CALL,
+    EVENT_KINDS,
+};
+
+enum note_key {
+    NOTE_ARGUMENT, /* text; one note for each word of the command */
+    NOTE_HOST,     /* text */
+    NOTE_LABEL,    /* text */
+    NOTE_VERSION,  /* text: the iopf that recorded */
+    NOTE_LAUNCHED, /* value: Unix time */
+    NOTE_CORES,
+    NOTE_RECORDING_BEGAN, /* value: the delay that was asked for */
+    NOTE_RECORDING_ENDED,
+    NOTE_JOB_ENDED,        /* value: the wait status */
+    NOTE_NO_SWITCH_COUNTS, /* this kernel does not say when a thread blocked */
+    NOTE_UNFINISHED_REQUESTS,
+    NOTE_KEYS,
+};
+
+enum mount_medium {
+    MEDIUM_UNKNOWN, /* no block device: FUSE, a file server, an overlay */
+    MEDIUM_MEMORY,
+    MEDIUM_BLOCK,
+    MEDIUM_CLAIMS_TO_ROTATE,
+    MEDIUM_SOLID_STATE,
+    MEDIUM_NVME,
+    MEDIUMS,
+};
+
+enum operation {
+    OP_READ,
+    OP_WRITE,
+    OP_OPEN,
+    OP_CREATE,
+    OP_STAT,
+    OP_LIST,
+    OP_CLOSE,
+    OP_SYNC,
+    OP_MAP,
+    OP_AWAIT_READ, /* a ring's submit or wait call; the requests are events of their own */
+    OP_AWAIT_WRITE,
+    OPERATIONS,
+};
+
+enum wait_outcome {
+    WAIT_WOKEN,
+    WAIT_TIMEOUT,
+    WAIT_SLEEP,
+    WAIT_GIL,
+    WAIT_OUTPUT,
+    WAIT_NETWORK,
+    WAIT_OUTCOMES,
+};
+
+enum gpu_status {
+    GPU_TRACING,
+    GPU_FAILED,
+    GPU_FLUSHED,
+    GPU_FINISHED,
+    GPU_STATUSES,
+};
+
+enum gpu_work {
+    GPU_KERNEL,
+    GPU_COPY,
+    GPU_MEMSET,
+    GPU_WORKS,
+};
+
+struct event {
+    enum event_kind kind;
+    /* The event's place in the stream: about its end on the host, its start on a GPU. */
+    int64_t time;
+    int64_t start;
+    int64_t end;
+    int64_t thread;
+    union {
+        int64_t values[EVENT_VALUES];
+        struct {
+            int64_t key, value;
+        } note;
+        struct {
+            int64_t id, pid, parent;
+        } process;
+        struct {
+            int64_t process, tid;
+        } thread_of;
+        struct {
+            int64_t id, medium;
+        } mount;
+        struct {
+            int64_t id, mount;
+        } file;
+        struct {
+            int64_t operation, file, bytes, offset, direct;
+        } call; /* also EVENT_REQUEST */
+        struct {
+            int64_t outcome, waker, queue, bytes;
+            int64_t since_woken; /* -1 if not known */
+        } wait;
+        struct {
+            int64_t cpu, voluntary_switches, involuntary_switches, major_faults, device_bytes;
+        } usage;
+        struct {
+            int64_t cpu, run_queue;
+        } schedule;
+        struct {
+            int64_t process, cpu;
+        } process_cpu;
+        struct {
+            int64_t count, on_gpu;
+        } loss;
+        struct {
+            int64_t status;
+        } gpu_status;
+        struct {
+            int64_t ordinal, uuid_low, uuid_high;
+        } gpu_device;
+        struct {
+            int64_t id;
+        } name;
+        struct {
+            int64_t work, ordinal, stream, correlation;
+            int64_t detail; /* a kernel's name, or bytes */
+        } gpu_work;         /* `thread` is the process's main thread */
+        struct {
+            int64_t correlation, synchronizes;
+        } gpu_call;
+    };
+    const char *text; /* NULL in kinds that have none */
+};

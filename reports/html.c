@@ -1,0 +1,188 @@
+#include "report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "wording.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/param.h>
+#include <time.h>
+
+extern const char page_css[];
+
+static void put_escaped(FILE *out, const char *raw)
+{
+    char *text = text_printable(raw);
+    for (const char *letter = text; *letter; letter++) {
+        if (strchr("<>&\"'", *letter))
+            fprintf(out, "&#%d;", *letter);
+        else
+            fputc(*letter, out);
+    }
+    free(text);
+}
+
+/* Writes markup in which each $ takes a string, and escapes it. Nothing else puts text on the page. */
+static void put(FILE *out, const char *markup, ...)
+{
+    va_list texts;
+    va_start(texts, markup);
+    for (; *markup; markup++) {
+        if (*markup == '$')
+            put_escaped(out, va_arg(texts, const char *));
+        else
+            fputc(*markup, out);
+    }
+    va_end(texts);
+}
+
+static struct quantity percent_text(int64_t part, int64_t whole, int decimals)
+{
+    struct quantity result;
+    snprintf(result.text, sizeof result.text, "%.*f%%", decimals, percent_of(part, whole));
+    return result;
+}
+
+static void put_breakdown(FILE *out, const struct device_time *time)
+{
+    struct share shares[MAX_SHARES];
+    size_t count = device_shares(time, shares);
+    put(out, "<div class=\"bar\" aria-hidden=\"true\">");
+    for (const struct share *share = shares; share < shares + count; share++)
+        put(out, "<span class=\"$\" style=\"width:$\" title=\"$\"></span>", share->id,
+            percent_text(share->time, time->span, 2).text, share->label);
+    put(out, "</div>\n<table class=\"shares\">\n");
+    for (const struct share *share = shares; share < shares + count; share++)
+        put(out, "<tr><th><span class=\"key $\"></span>$ <small>$</small></th><td>$</td><td>$</td></tr>\n",
+            share->id, share->label, share->is_input ? "data loading" : "",
+            percent_text(share->time, time->span, 0).text, units_time(share->time).text);
+    put(out, "</table>\n");
+}
+
+static void put_intervals(FILE *out, const struct device_summary *device)
+{
+    if (device->intervals.count == 0)
+        return;
+    fprintf(out,
+            "<h3>Over time</h3>\n<svg class=\"intervals compute\" viewBox=\"0 0 %zu 100\" "
+            "preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Idle time by cause\">\n",
+            device->intervals.count);
+    for (size_t column = 0; column < device->intervals.count; column++) {
+        const struct interval *interval = &device->intervals.items[column];
+        double top = 100;
+        for (int cause = 0; cause < CAUSES; cause++) {
+            double height = percent_of(interval->idle_causes[cause], interval->end - interval->start);
+            top -= height;
+            if (height >= 0.05)
+                fprintf(out, "<rect class=\"%s\" x=\"%zu\" y=\"%.1f\" width=\"1\" height=\"%.1f\"/>",
+                        causes[cause].id, column, top, height);
+        }
+    }
+    fprintf(out, "</svg>\n<p class=\"axis\"><span>%.1f s</span><span>%.1f s from launch</span></p>\n",
+            (double)device->intervals.items[0].start / SECOND,
+            (double)device->intervals.items[device->intervals.count - 1].end / SECOND);
+}
+
+static void put_devices(FILE *out, const struct summary *summary)
+{
+    char *window = window_phrase(summary);
+    ARRAY_FOR_EACH (device, summary->devices) {
+        char *title = device_title(device);
+        put(out, "<section>\n<h2>$</h2>\n<p class=\"aside\">Over $.</p>\n", title, window);
+        put_breakdown(out, &device->time);
+        put_intervals(out, device);
+        put(out, "</section>\n");
+        free(title);
+    }
+    free(window);
+}
+
+static void put_findings(FILE *out, const struct summary *summary)
+{
+    put(out, "<section>\n<h2>What to do</h2>\n<ul>\n");
+    ARRAY_FOR_EACH (finding, summary->findings)
+        put(out, "<li><strong>$</strong> $</li>\n", finding->text, finding->cure);
+    put(out, "</ul>\n</section>\n");
+}
+
+static void put_place(FILE *out, const struct place_summary *place, int64_t span)
+{
+    int64_t median = median_read_time(place);
+    char *latency = request_latency_phrase(place);
+    put(out, "<tr><th><code>$</code> <small>$</small><small class=\"line\">$</small></th>",
+        place->path, place->storage, latency ? latency : "");
+    put(out, "<td>$</td><td>$</td><td>$</td><td>$</td><td>$</td><td>$</td></tr>\n",
+        percent_text(place->idle_caused, span, 0).text, units_count(place->reads).text,
+        units_bytes(place->bytes_read).text,
+        place->device_bytes == NOT_MEASURED ? "unknown" : units_bytes(place->device_bytes).text,
+        units_time(place->stall).text, median == NOT_MEASURED ? "" : units_time(median).text);
+    free(latency);
+}
+
+static void put_places(FILE *out, const struct summary *summary, size_t top)
+{
+    put(out, "<section>\n<h2>Slowest places</h2>\n<p class=\"aside\">Blocked time adds up all "
+             "threads. It causes idle time only when the trainer has to wait for it.</p>\n"
+             "<div class=\"wide\"><table>\n<thead><tr><th>Folder</th><td>Idle caused</td>"
+             "<td>Reads</td><td>Bytes</td><td>From the disk</td><td>Blocked</td>"
+             "<td>Median read</td></tr></thead>\n");
+    for (size_t index = 0; index < MIN(summary->places.count, top); index++)
+        put_place(out, &summary->places.items[index], summary->total.span);
+    put(out, "</table></div>\n</section>\n");
+}
+
+static void put_files(FILE *out, const struct summary *summary)
+{
+    put(out, "<section>\n<h2>Slowest files</h2>\n<div class=\"wide\"><table>\n<thead><tr>"
+             "<th>File</th><td>Reads</td><td>Bytes</td><td>Blocked</td></tr></thead>\n");
+    ARRAY_FOR_EACH (file, summary->files)
+        put(out, "<tr><th><code>$</code></th><td>$</td><td>$</td><td>$</td></tr>\n", file->path,
+            units_count(file->reads).text, units_bytes(file->bytes_read).text,
+            units_time(file->stall).text);
+    put(out, "</table></div>\n</section>\n");
+}
+
+static void put_recording(FILE *out, const struct summary *summary)
+{
+    const struct run_facts *run = &summary->run;
+    char launched[64] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){run->launched}, &parts))
+        strftime(launched, sizeof launched, "%F %T UTC", &parts);
+    char *ending = ending_phrase(run);
+    put(out, "<section>\n<h2>How it was recorded</h2>\n<dl>\n<dt>Command</dt><dd><code>$</code></dd>\n",
+        run->command);
+    if (run->label)
+        put(out, "<dt>Label</dt><dd>$</dd>\n", run->label);
+    put(out, "<dt>Host</dt><dd>$, $ cores</dd>\n<dt>Launched</dt><dd>$</dd>\n", run->host,
+        units_count(run->cores).text, launched);
+    put(out, "<dt>Recorded</dt><dd>$ and $ events, by iopf $; $</dd>\n</dl>\n</section>\n",
+        units_time(run->ended - run->began).text, units_count(summary->coverage.events).text,
+        run->version, ending);
+    free(ending);
+}
+
+void report_html(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    put(out,
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+        "<title>iopf: $</title>\n",
+        summary->run.label ? summary->run.label : summary->run.command);
+    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n", page_css);
+    put(out, "<header>\n<h1>$</h1>\n<p>$</p>\n", summary->verdict.answer, summary->verdict.detail);
+    ARRAY_FOR_EACH (warning, summary->coverage.warnings)
+        put(out, "<p class=\"note\">$</p>\n", *warning);
+    put(out, "</header>\n");
+    if (summary->total.span > 0)
+        put_devices(out, summary);
+    if (summary->findings.count > 0)
+        put_findings(out, summary);
+    if (summary->places.count > 0 && options->top > 0)
+        put_places(out, summary, options->top);
+    if (summary->files.count > 0)
+        put_files(out, summary);
+    put_recording(out, summary);
+    put(out, "</body>\n</html>\n");
+}

@@ -1,0 +1,19 @@
+/* A summary, as text, JSON or HTML. No analysis happens here. */
+#pragma once
+
+#include "analyze/summary.h"
+
+#include <stdio.h>
+
+struct report_options {
+    size_t top;  /* how many places to list */
+    bool brief;  /* text: one screen, without files or how it was recorded */
+    bool colour; /* text */
+};
+
+typedef void report_writer(FILE *out, const struct summary *summary,
+                           const struct report_options *options);
+report_writer report_text, report_json, report_html;
+
+/* The result tables of the run file, other than `files`. */
+void report_tables(struct run_file *file, const struct summary *summary);

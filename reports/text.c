@@ -1,0 +1,180 @@
+#include "report.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "wording.h"
+
+#include <string.h>
+#include <sys/param.h>
+#include <wchar.h>
+
+enum {
+    LINE_WIDTH = 79,
+    NAME_WIDTH = 38,
+    BAR_WIDTH = 38,
+    BRIEF_SHARES = 5,
+    BRIEF_FINDINGS = 2,
+};
+
+/* Of printable text. */
+static int width_of(const char *text, size_t size)
+{
+    int width = 0;
+    for (size_t at = 0, step = 0; at < size; at += step) {
+        wchar_t letter = 0;
+        step = mbrtowc(&letter, text + at, size - at, &(mbstate_t){0});
+        width += wcwidth(letter);
+    }
+    return width;
+}
+
+/* Later lines are indented as far as `lead` reaches. */
+static void put_paragraph(FILE *out, const char *lead, const char *raw)
+{
+    char *text = text_printable(raw);
+    int indent = fprintf(out, "%s", lead), column = indent;
+    for (const char *word = text; *word;) {
+        size_t size = strcspn(word, " ");
+        int width = width_of(word, size);
+        if (column > indent && column + 1 + width > LINE_WIDTH)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        else if (word != text)
+            column += fprintf(out, " ");
+        fwrite(word, 1, size, out);
+        column += width;
+        word += size + (word[size] == ' ');
+    }
+    fputc('\n', out);
+    free(text);
+}
+
+static void put_and_free(FILE *out, const char *lead, char *raw)
+{
+    put_paragraph(out, lead, raw);
+    free(raw);
+}
+
+/* A path's end says most, so a long one loses its start. */
+static void put_name_column(FILE *out, const char *raw)
+{
+    char *text = text_printable(raw);
+    const char *shown = text;
+    int width = width_of(text, strlen(text));
+    const char *dots = width > NAME_WIDTH ? "..." : "";
+    for (width += (int)strlen(dots); width > NAME_WIDTH;) {
+        size_t step = mbrlen(shown, MB_LEN_MAX, &(mbstate_t){0});
+        width -= width_of(shown, step);
+        shown += step;
+    }
+    fprintf(out, "  %s%s%*s", dots, shown, NAME_WIDTH - width, "");
+    free(text);
+}
+
+static void put_shares(FILE *out, const struct device_time *time, size_t limit)
+{
+    struct share shares[MAX_SHARES];
+    size_t count = device_shares(time, shares);
+    for (size_t index = 0; index < MIN(count, limit); index++) {
+        double percent = percent_of(shares[index].time, time->span);
+        fprintf(out, "  %-28s %4.0f%%", shares[index].label, percent);
+        for (int mark = 0; mark < (int)(percent / 100 * BAR_WIDTH + 0.5); mark++)
+            fputs(mark ? "#" : "  #", out);
+        fputc('\n', out);
+    }
+}
+
+static void put_devices(FILE *out, const struct summary *summary, bool brief)
+{
+    char *window = window_phrase(summary);
+    if (brief && summary->devices.count > 1) {
+        put_and_free(out, "", text_format("All GPUs over %s", window));
+        put_shares(out, &summary->total, BRIEF_SHARES);
+    } else {
+        ARRAY_FOR_EACH (device, summary->devices) {
+            char *title = device_title(device);
+            put_and_free(out, "", text_format("%s over %s", title, window));
+            put_shares(out, &device->time, brief ? BRIEF_SHARES : MAX_SHARES);
+            free(title);
+        }
+    }
+    free(window);
+}
+
+static void put_storage_row(FILE *out, const char *name, int64_t reads, int64_t bytes, int64_t stall)
+{
+    put_name_column(out, name);
+    fprintf(out, " %10s %8s %8s", units_count(reads).text, units_bytes(bytes).text,
+            units_time(stall).text);
+}
+
+static void put_places(FILE *out, const struct summary *summary, size_t top)
+{
+    fprintf(out, "\n%-*s %10s %8s %8s %9s\n", NAME_WIDTH + 2, "Slowest places", "reads", "bytes",
+            "blocked", "median");
+    for (size_t index = 0; index < MIN(summary->places.count, top); index++) {
+        const struct place_summary *place = &summary->places.items[index];
+        char *name = text_format("%s (%s)", place->path, place->storage);
+        put_storage_row(out, name, place->reads, place->bytes_read, place->stall);
+        free(name);
+        int64_t median = median_read_time(place);
+        fprintf(out, " %9s\n", median == NOT_MEASURED ? "-" : units_time(median).text);
+        char *latency = request_latency_phrase(place);
+        if (latency)
+            put_and_free(out, "    ", latency);
+    }
+}
+
+static void put_files(FILE *out, const struct summary *summary)
+{
+    fprintf(out, "\n%-*s %10s %8s %8s\n", NAME_WIDTH + 2, "Slowest files", "reads", "bytes",
+            "blocked");
+    ARRAY_FOR_EACH (file, summary->files) {
+        put_storage_row(out, file->path, file->reads, file->bytes_read, file->stall);
+        fputc('\n', out);
+    }
+}
+
+static void put_findings(FILE *out, const struct summary *summary, size_t limit)
+{
+    fputs("\nWhat to do\n", out);
+    for (size_t index = 0; index < MIN(summary->findings.count, limit); index++) {
+        const struct finding *finding = &summary->findings.items[index];
+        put_and_free(out, "- ", text_format("%s %s", finding->text, finding->cure));
+    }
+}
+
+static void put_recording(FILE *out, const struct summary *summary)
+{
+    const struct run_facts *run = &summary->run;
+    put_paragraph(out, "Command: ", run->command);
+    if (run->label)
+        put_paragraph(out, "Label: ", run->label);
+    char *ending = ending_phrase(run);
+    put_and_free(out, "Recorded: ",
+                 text_format("%s on %s, %s events; %s", units_time(run->ended - run->began).text,
+                             run->host, units_count(summary->coverage.events).text, ending));
+    free(ending);
+}
+
+void report_text(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    fputs(options->colour ? "\033[1m" : "", out);
+    put_paragraph(out, "", summary->verdict.answer);
+    fputs(options->colour ? "\033[0m" : "", out);
+    put_paragraph(out, "", summary->verdict.detail);
+    if (summary->total.span > 0) {
+        fputc('\n', out);
+        put_devices(out, summary, options->brief);
+    }
+    if (summary->places.count > 0 && options->top > 0)
+        put_places(out, summary, options->top);
+    if (summary->files.count > 0 && !options->brief)
+        put_files(out, summary);
+    if (summary->findings.count > 0)
+        put_findings(out, summary, options->brief ? BRIEF_FINDINGS : SIZE_MAX);
+    fputc('\n', out);
+    ARRAY_FOR_EACH (warning, summary->coverage.warnings)
+        put_paragraph(out, "Note: ", *warning);
+    if (!options->brief)
+        put_recording(out, summary);
+}

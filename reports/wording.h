@@ -1,0 +1,27 @@
+/* Words and rows that the text and HTML reports share. Free the strings. */
+#pragma once
+
+#include "analyze/summary.h"
+
+/* One line of a device's breakdown. */
+struct share {
+    const char *id;
+    const char *label;
+    int64_t time;
+    bool is_input;
+};
+
+enum { MAX_SHARES = CAUSES + 3 };
+
+/* The busy time, then the idle causes by size. Leaves out what would round to 0%. */
+size_t device_shares(const struct device_time *time, struct share shares[MAX_SHARES]);
+
+char *device_title(const struct device_summary *device);
+char *window_phrase(const struct summary *summary);
+char *ending_phrase(const struct run_facts *run);
+
+/* NULL if the place had no io_uring requests. */
+char *request_latency_phrase(const struct place_summary *place);
+
+/* Of the reads that are most of the place's. */
+int64_t median_read_time(const struct place_summary *place);
