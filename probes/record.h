@@ -1,8 +1,8 @@
 /* The spool's layout: the one header that the probes share with the collector.
  *
- * The spool is a file in tmpfs that every process of the job maps. A writer claims a chunk, reserves
- * a slot in it with one compare-and-swap, fills the slot and stores the record's kind last. Nothing
- * is buffered in the process, so _exit, exec and SIGKILL lose nothing.
+ * The spool is a file in tmpfs that every process of the job maps. A writer claims a chunk,
+ * reserves a slot in it with one compare-and-swap, fills the slot and stores the record's kind
+ * last. Nothing is buffered in the process, so _exit, exec and SIGKILL lose nothing.
  *
  * Times are CLOCK_MONOTONIC in nanoseconds. This layout is private to one build of iopf. */
 #pragma once
@@ -43,8 +43,8 @@ struct spool_link {
     uint64_t padding;
 };
 
-/* A chunk's state is one word: generation << 32 | CHUNK_SEALED | bytes reserved. Its writer seals it
- * when it is full, the collector when it has been idle. Free chunks are sealed and empty. */
+/* A chunk's state is one word: generation << 32 | CHUNK_SEALED | bytes reserved. Its writer seals
+ * it when it is full, the collector when it has been idle. Free chunks are sealed and empty. */
 #define CHUNK_SEALED UINT64_C(0x80000000)
 #define CHUNK_USED(state) ((uint32_t)((state) & (CHUNK_SEALED - 1)))
 #define CHUNK_GENERATION(state) ((uint32_t)((state) >> 32))
@@ -166,7 +166,8 @@ struct dup_record {
     int32_t copy;
 };
 
-/* A call on an open file. RECORD_RING_CALL uses it too, with the ring's number as the descriptor. */
+/* A call on an open file. RECORD_RING_CALL uses it too, with the ring's number as the descriptor.
+ */
 struct file_record {
     struct record head;
     uint64_t start;

@@ -8,10 +8,10 @@ add_library(iopf-core STATIC
     analyze/places.c analyze/roles.c analyze/software.c analyze/storage.c analyze/summary.c
     analyze/survey.c analyze/timeline.c analyze/trainers.c analyze/verdict.c analyze/window.c)
 target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
-target_include_directories(iopf-core SYSTEM PUBLIC ${UTHASH_INCLUDE_DIR})
 target_compile_definitions(iopf-core PUBLIC
     IOPF_VERSION="${PROJECT_VERSION}" IOPF_PROBE_DIR="${IOPF_PROBE_DIR}")
-target_link_libraries(iopf-core PUBLIC PkgConfig::SQLITE PkgConfig::ZSTD m)
+target_link_libraries(iopf-core PUBLIC
+    lib::sqlite3 lib::zstd lib::uthash Threads::Threads ${CMAKE_DL_LIBS} m)
 if(IOPF_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_compile_options(iopf-core PUBLIC ${sanitizers})
@@ -21,6 +21,4 @@ endif()
 add_executable(iopf cli/main.c cli/options.c cli/outputs.c cli/report.c cli/run.c)
 target_link_libraries(iopf PRIVATE iopf-core iopf-reports)
 add_dependencies(iopf iopf-io iopf-cuda)
-# Libraries from outside the system's folders, such as conda's, must be found after installing too.
-set_target_properties(iopf PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS iopf RUNTIME DESTINATION bin)

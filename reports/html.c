@@ -23,7 +23,8 @@ static void put_escaped(FILE *out, const char *raw)
     free(text);
 }
 
-/* Writes markup in which each $ takes a string, and escapes it. Nothing else puts text on the page. */
+/* Writes markup in which each $ takes a string, and escapes it. Nothing else puts text on the page.
+ */
 static void put(FILE *out, const char *markup, ...)
 {
     va_list texts;
@@ -54,7 +55,9 @@ static void put_breakdown(FILE *out, const struct device_time *time)
             percent_text(share->time, time->span, 2).text, share->label);
     put(out, "</div>\n<table class=\"shares\">\n");
     for (const struct share *share = shares; share < shares + count; share++)
-        put(out, "<tr><th><span class=\"key $\"></span>$ <small>$</small></th><td>$</td><td>$</td></tr>\n",
+        put(out,
+            "<tr><th><span class=\"key $\"></span>$ "
+            "<small>$</small></th><td>$</td><td>$</td></tr>\n",
             share->id, share->label, share->is_input ? "data loading" : "",
             percent_text(share->time, time->span, 0).text, units_time(share->time).text);
     put(out, "</table>\n");
@@ -72,14 +75,17 @@ static void put_intervals(FILE *out, const struct device_summary *device)
         const struct interval *interval = &device->intervals.items[column];
         double top = 100;
         for (int cause = 0; cause < CAUSES; cause++) {
-            double height = percent_of(interval->idle_causes[cause], interval->end - interval->start);
+            double height =
+                percent_of(interval->idle_causes[cause], interval->end - interval->start);
             top -= height;
             if (height >= 0.05)
-                fprintf(out, "<rect class=\"%s\" x=\"%zu\" y=\"%.1f\" width=\"1\" height=\"%.1f\"/>",
+                fprintf(out,
+                        "<rect class=\"%s\" x=\"%zu\" y=\"%.1f\" width=\"1\" height=\"%.1f\"/>",
                         causes[cause].id, column, top, height);
         }
     }
-    fprintf(out, "</svg>\n<p class=\"axis\"><span>%.1f s</span><span>%.1f s from launch</span></p>\n",
+    fprintf(out,
+            "</svg>\n<p class=\"axis\"><span>%.1f s</span><span>%.1f s from launch</span></p>\n",
             (double)device->intervals.items[0].start / SECOND,
             (double)device->intervals.items[device->intervals.count - 1].end / SECOND);
 }
@@ -151,7 +157,8 @@ static void put_recording(FILE *out, const struct summary *summary)
     if (gmtime_r(&(time_t){run->launched}, &parts))
         strftime(launched, sizeof launched, "%F %T UTC", &parts);
     char *ending = ending_phrase(run);
-    put(out, "<section>\n<h2>How it was recorded</h2>\n<dl>\n<dt>Command</dt><dd><code>$</code></dd>\n",
+    put(out,
+        "<section>\n<h2>How it was recorded</h2>\n<dl>\n<dt>Command</dt><dd><code>$</code></dd>\n",
         run->command);
     if (run->label)
         put(out, "<dt>Label</dt><dd>$</dd>\n", run->label);

@@ -6,7 +6,9 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-enum { SCHEMA = 1 };
+enum {
+    SCHEMA = 1
+};
 
 static json_object *string_of(const char *raw)
 {

@@ -6,8 +6,10 @@ static void add_run(struct run_file *file, const struct summary *summary)
     enum answer answer = summary->verdict.input_bound;
     const struct {
         const char *key, *value;
-    } texts[] = {{"command", run->command},      {"label", run->label},
-                 {"host", run->host},            {"iopf_version", run->version},
+    } texts[] = {{"command", run->command},
+                 {"label", run->label},
+                 {"host", run->host},
+                 {"iopf_version", run->version},
                  {"bound", summary->verdict.bound}};
     const struct {
         const char *key;

@@ -100,7 +100,8 @@ static void put_devices(FILE *out, const struct summary *summary, bool brief)
     free(window);
 }
 
-static void put_storage_row(FILE *out, const char *name, int64_t reads, int64_t bytes, int64_t stall)
+static void put_storage_row(FILE *out, const char *name, int64_t reads, int64_t bytes,
+                            int64_t stall)
 {
     put_name_column(out, name);
     fprintf(out, " %10s %8s %8s", units_count(reads).text, units_bytes(bytes).text,

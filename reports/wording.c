@@ -34,7 +34,8 @@ char *device_title(const struct device_summary *device)
 char *window_phrase(const struct summary *summary)
 {
     return text_format("%s, %.1f s to %.1f s", summary->window.description,
-                       (double)summary->window.start / SECOND, (double)summary->window.end / SECOND);
+                       (double)summary->window.start / SECOND,
+                       (double)summary->window.end / SECOND);
 }
 
 char *ending_phrase(const struct run_facts *run)
@@ -51,7 +52,8 @@ char *request_latency_phrase(const struct place_summary *place)
     if (place->requests.count == 0)
         return NULL;
     return text_format("io_uring, submission to completion: median %s, 99%% within %s",
-                       units_time(place->requests.median).text, units_time(place->requests.p99).text);
+                       units_time(place->requests.median).text,
+                       units_time(place->requests.p99).text);
 }
 
 int64_t median_read_time(const struct place_summary *place)

@@ -11,7 +11,9 @@ struct share {
     bool is_input;
 };
 
-enum { MAX_SHARES = CAUSES + 3 };
+enum {
+    MAX_SHARES = CAUSES + 3
+};
 
 /* The busy time, then the idle causes by size. Leaves out what would round to 0%. */
 size_t device_shares(const struct device_time *time, struct share shares[MAX_SHARES]);

@@ -2,9 +2,9 @@ add_executable(iopf-sample-train c/dataset.c c/loader.c c/model.c c/reading.c c/
 target_link_libraries(iopf-sample-train PRIVATE Threads::Threads m)
 install(TARGETS iopf-sample-train RUNTIME DESTINATION bin)
 
-if(URING_FOUND)
+if(TARGET lib::uring)
     target_compile_definitions(iopf-sample-train PRIVATE HAVE_LIBURING)
-    target_link_libraries(iopf-sample-train PRIVATE PkgConfig::URING)
+    target_link_libraries(iopf-sample-train PRIVATE lib::uring)
 endif()
 
 if(CMAKE_CUDA_COMPILER)

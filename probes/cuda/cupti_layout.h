@@ -1,6 +1,6 @@
 /* The parts of CUPTI's interface that the probe uses. Declaring them here lets it build without a
- * toolkit; a test checks every value against NVIDIA's headers. Records grow from version to version,
- * but these offsets stay. */
+ * toolkit; a test checks every value against NVIDIA's headers. Records grow from version to
+ * version, but these offsets stay. */
 #pragma once
 
 enum {

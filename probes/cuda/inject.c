@@ -1,4 +1,5 @@
-/* The entry point that the CUDA driver calls, and the thread that starts, flushes and stops CUPTI. */
+/* The entry point that the CUDA driver calls, and the thread that starts, flushes and stops CUPTI.
+ */
 #include "cuda/activity.h"
 #include "cuda/cupti_layout.h"
 #include "runtime/arch.h"
@@ -20,10 +21,13 @@ enum {
 
 /* Never the plain KERNEL kind, which would make kernels run one at a time. */
 static const int traced_kinds[] = {
-    LAYOUT_KIND_CONCURRENT_KERNEL, LAYOUT_KIND_COPY,         LAYOUT_KIND_PEER_COPY,
-    LAYOUT_KIND_MEMSET,            LAYOUT_KIND_RUNTIME_CALL, LAYOUT_KIND_DRIVER_CALL,
+    LAYOUT_KIND_CONCURRENT_KERNEL, LAYOUT_KIND_COPY,
+    LAYOUT_KIND_PEER_COPY,         LAYOUT_KIND_MEMSET,
+    LAYOUT_KIND_RUNTIME_CALL,      LAYOUT_KIND_DRIVER_CALL,
 };
-enum { TRACED_KINDS = sizeof traced_kinds / sizeof *traced_kinds };
+enum {
+    TRACED_KINDS = sizeof traced_kinds / sizeof *traced_kinds
+};
 
 static long owner_pid; /* CUPTI hangs if a forked child calls it */
 static bool tracing;

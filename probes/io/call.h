@@ -46,6 +46,8 @@ static inline void call_finish(const struct call *call, uint64_t end)
 /* fileno() without its effect on errno. Streams in memory give -1. */
 static inline int stream_descriptor(const FILE *stream)
 {
-    enum { GLIBC_IS_FILEBUF = 0x2000 };
+    enum {
+        GLIBC_IS_FILEBUF = 0x2000
+    };
     return stream && (stream->_flags & GLIBC_IS_FILEBUF) ? stream->_fileno : -1;
 }

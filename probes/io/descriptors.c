@@ -9,7 +9,9 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-enum { KIND_BITS = 3 };
+enum {
+    KIND_BITS = 3
+};
 
 /* Each entry is tag << KIND_BITS | kind. Only the pages in use take memory. */
 static _Atomic uint32_t table[DESCRIPTOR_LIMIT];
@@ -36,7 +38,10 @@ struct statx_layout {
 /* statx can be told not to ask a file server, which fstat may do. */
 static bool read_identity(int number, struct identity *identity)
 {
-    enum { DONT_SYNC = 0x4000, TYPE_AND_INODE = 0x101 };
+    enum {
+        DONT_SYNC = 0x4000,
+        TYPE_AND_INODE = 0x101
+    };
     struct statx_layout extended = {0};
     if (SYSCALL(ARCH_SYS_STATX, number, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_AND_INODE, &extended) ==
         0) {

@@ -7,7 +7,9 @@
 #include <stdbool.h>
 
 /* Paths are first tried in a buffer of this size, since signal handlers run on small stacks. */
-enum { SHORT_PATH_BYTES = 256 };
+enum {
+    SHORT_PATH_BYTES = 256
+};
 
 enum descriptor_kind {
     DESCRIPTOR_UNSEEN,

@@ -5,12 +5,9 @@
 static void record_file_call(const struct call *call, uint64_t end, enum record_operation operation,
                              ssize_t result, off_t offset)
 {
-    struct file_record record = {{RECORD_FILE, .time = end},
-                                 call->start,
-                                 call->descriptor.ref,
-                                 offset,
-                                 result > 0 ? (uint64_t)result : 0,
-                                 operation};
+    struct file_record record = {
+        {RECORD_FILE, .time = end},        call->start, call->descriptor.ref, offset,
+        result > 0 ? (uint64_t)result : 0, operation};
     TASK_WRITE(&record, NULL);
     call_finish(call, end);
 }

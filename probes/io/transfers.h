@@ -5,7 +5,9 @@
 
 #include <sys/types.h>
 
-enum { AT_POSITION = -1 };
+enum {
+    AT_POSITION = -1
+};
 
 void read_end(const struct call *call, ssize_t result, off_t offset);
 

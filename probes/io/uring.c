@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-enum { MAX_RINGS = 256 };
+enum {
+    MAX_RINGS = 256
+};
 
 /* Keyed by the kernel's mapping, since programs may move liburing's struct. */
 static struct ring_state {

@@ -13,7 +13,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* liburing can be unloaded and loaded again elsewhere, so each new ring finds its functions anew. */
+/* liburing can be unloaded and loaded again elsewhere, so each new ring finds its functions anew.
+ */
 static _Atomic unsigned rings_created;
 
 struct real_function {

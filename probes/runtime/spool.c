@@ -87,11 +87,11 @@ static unsigned char *reserve_in_new_chunk(struct spool_writer *writer, size_t s
 {
     spool_release(writer);
     size_t index = claim_chunk();
-    if (index >= chunk_count)
+    struct spool_chunk *chunk = index < chunk_count ? &spool->chunks[index] : NULL;
+    if (!chunk)
         return NULL;
-    struct spool_chunk *chunk = &spool->chunks[index];
-    uint64_t generation = (uint64_t)CHUNK_GENERATION(atomic_load(&chunk->state)) << 32;
     chunk->origin = writer->origin;
+    uint64_t generation = (uint64_t)CHUNK_GENERATION(atomic_load(&chunk->state)) << 32;
     atomic_store_explicit(&chunk->state, generation | size, memory_order_release);
     atomic_store_explicit(&writer->lease, generation | (index + 1), memory_order_release);
     return chunk->data;

@@ -5,7 +5,9 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { VERSION_HIDDEN = 0x8000 };
+enum {
+    VERSION_HIDDEN = 0x8000
+};
 
 struct search {
     const char *name;

@@ -8,10 +8,9 @@
 
 #define CATCH_UP_PERIOD_NS (20 * MILLISECOND)
 
-/* How far back from a gap a feeder's batch may have begun. */
-#define HISTORY_NS (30 * SECOND)
-
-enum { SATURATED_PERCENT = 90 };
+enum {
+    SATURATED_PERCENT = 90
+};
 
 struct attribution {
     struct range window;
@@ -47,7 +46,7 @@ static void attribute(void *context, const struct event *event)
     devices_add(pass->devices, event);
     if (event->time - pass->caught_up_at >= CATCH_UP_PERIOD_NS) {
         pass->caught_up_at = event->time;
-        pass->timelines.keep_from = devices_catch_up(pass->devices, event->time) - HISTORY_NS;
+        pass->timelines.unexplained_from = devices_catch_up(pass->devices, event->time);
     }
 }
 
@@ -58,7 +57,8 @@ static struct doubts find_doubts(const struct survey *survey, const struct attri
                             .trainer_reads = roles_trainer_reads(survey, pass->window)};
     for (size_t id = 1; !linked && id < survey->threads.count; id++) {
         const struct thread_facts *thread = &survey->threads.items[id];
-        doubts.trainer_maps |= thread->data.mapped && survey->processes.items[thread->process].trainer;
+        doubts.trainer_maps |=
+            thread->data.mapped && survey->processes.items[thread->process].trainer;
         doubts.unlinked_reader |= thread->role == ROLE_SUPPLIER && thread->data.reads > 0 &&
                                   percent_of((int64_t)pass->work_in_window[id],
                                              range_length(pass->window)) >= SATURATED_PERCENT;

@@ -3,7 +3,8 @@
 static void add_to_place(struct blame *blame, uint32_t place, double time)
 {
     struct blamed_place *smallest = blame->places;
-    for (struct blamed_place *entry = blame->places; entry < blame->places + BLAMED_PLACES; entry++) {
+    for (struct blamed_place *entry = blame->places; entry < blame->places + BLAMED_PLACES;
+         entry++) {
         if (entry->place == place) {
             entry->time += time;
             return;

@@ -3,7 +3,9 @@
 
 #include "analyze/summary.h"
 
-enum { BLAMED_PLACES = 4 };
+enum {
+    BLAMED_PLACES = 4
+};
 
 struct blame {
     double causes[CAUSES];

@@ -9,9 +9,16 @@
 #define LONGEST_SILENCE_NS (60 * SECOND)
 
 /* CUDA's queue holds about a thousand launches, so a launch's slot outlives its wait. */
-enum { LAUNCH_SLOTS = 1 << 16 };
+enum {
+    LAUNCH_SLOTS = 1 << 16
+};
 
-enum work_class { WORK_COMPUTE, WORK_COPY, WORK_COLLECTIVE, WORK_CLASSES };
+enum work_class {
+    WORK_COMPUTE,
+    WORK_COPY,
+    WORK_COLLECTIVE,
+    WORK_CLASSES
+};
 
 struct launch {
     int64_t correlation;

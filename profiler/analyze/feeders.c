@@ -7,7 +7,10 @@
 #define RECENT_NS SECOND
 #define PROFILE_STEP_NS (100 * MILLISECOND) /* waits this close share a profile */
 
-enum { PROFILES_KEPT = 16, MAX_DEPTH = 4 };
+enum {
+    PROFILES_KEPT = 16,
+    MAX_DEPTH = 4
+};
 
 /* The suppliers that ever ended one thread's waits on one queue. */
 struct queue {
@@ -133,7 +136,10 @@ static void add_thread_work(struct feeders *feeders, int64_t thread, struct rang
     bool is_helper = facts->actor != thread && facts->data.reads == 0;
     struct piece piece;
     while (timeline_next(&feeders->timelines->threads[thread], &range, &piece)) {
-        blame_add(work, CAUSE_PREPROCESS, 0, piece.cpu - piece.storage_cpu);
+        /* Seen from outside only, a thread that mostly blocks may be spending its CPU on I/O. */
+        bool may_be_io = piece.slice->blocked_on == BLOCKED_UNSEEN && piece.blocked > piece.cpu;
+        blame_add(work, may_be_io ? CAUSE_LOADER_OTHER : CAUSE_PREPROCESS, 0,
+                  piece.cpu - piece.storage_cpu);
         blame_add(work, CAUSE_CPU_STARVED, 0, piece.runnable);
         enum cause cause = work_when_blocked(piece.slice->blocked_on, is_helper);
         if (cause != CAUSES)
@@ -159,7 +165,8 @@ static struct blame work_of(struct feeders *feeders, int64_t actor, struct range
 }
 
 /* Its work over the last second, or over the wait or one batch if that is longer. */
-static struct blame recent_work(struct feeders *feeders, int64_t actor, struct range wait, int depth)
+static struct blame recent_work(struct feeders *feeders, int64_t actor, struct range wait,
+                                int depth)
 {
     struct actor *state = actor_state(feeders, actor);
     int64_t length = MAX(MAX(RECENT_NS, range_length(wait)), state->batch_time);

@@ -3,15 +3,23 @@
 #include "base/units.h"
 
 /* Below this, a read's cost is mostly the seek or the round trip. */
-enum { SMALL_READ_BYTES = 256 * 1024 };
+enum {
+    SMALL_READ_BYTES = 256 * 1024
+};
+
+/* Beside a loss this many times as large, advice on a smaller one only distracts. */
+enum {
+    DWARFED_BY = 4
+};
 
 static const char *const cures[CAUSES] = {
     [CAUSE_STORAGE_READ] = "Copy the data to faster storage, such as a local NVMe drive.",
     [CAUSE_STORAGE_METADATA] =
         "Pack the small files into a few large shards, or copy them to a local disk.",
     [CAUSE_NETWORK] = "Fetch more samples at once, or keep a local copy of the data.",
-    [CAUSE_PREPROCESS] = "Add loader workers if cores are free, or decode and resize the data once, "
-                         "ahead of training. A faster disk will not shorten this part.",
+    [CAUSE_PREPROCESS] =
+        "Add loader workers if cores are free, or decode and resize the data once, "
+        "ahead of training. A faster disk will not shorten this part.",
     [CAUSE_CPU_STARVED] = "Give the job more cores, or run fewer threads (OMP_NUM_THREADS).",
     [CAUSE_LOADER_STARTUP] = "Keep the workers between epochs (persistent_workers=True).",
     [CAUSE_LOADER_OTHER] = "Look in the loader for sleeps, locks and memory-mapped files, whose "
@@ -77,8 +85,10 @@ void findings_add(struct summary *summary, struct doubts doubts)
     /* Input can matter as a whole while none of its causes does alone. */
     bool input_needs_advice = summary->verdict.input_bound == ANSWER_YES;
     for (const enum cause *cause = ranking; cause < ranking + CAUSES; cause++) {
-        if (percent_of(total->idle_causes[*cause], total->span) >= SIGNIFICANT_PERCENT ||
-            (input_needs_advice && causes[*cause].is_input))
+        int64_t loss = total->idle_causes[*cause];
+        bool matters = percent_of(loss, total->span) >= SIGNIFICANT_PERCENT &&
+                       loss >= total->idle_causes[ranking[0]] / DWARFED_BY;
+        if (matters || (input_needs_advice && causes[*cause].is_input))
             add_cause(summary, *cause);
         input_needs_advice &= !causes[*cause].is_input;
     }

@@ -3,10 +3,13 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <sys/param.h>
+
 /* After --delay, CUPTI starts this soon in a process that is using a GPU already. */
 #define DELAYED_START_NS SECOND
 
-static struct gpu_binding *find_binding(const struct survey *survey, int64_t thread, int64_t ordinal)
+static struct gpu_binding *find_binding(const struct survey *survey, int64_t thread,
+                                        int64_t ordinal)
 {
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         if (binding->main_thread == thread && binding->ordinal == ordinal)
@@ -28,6 +31,7 @@ static void add_status(struct survey *survey, const struct event *event)
 {
     struct process_facts *process = process_of_thread(survey, event->thread);
     enum gpu_status status = event->gpu_status.status;
+    process->gpu_complete_until = status == GPU_TRACING ? event->end : process->gpu_flushed_at;
     process->gpu_flushed_at = event->end;
     process->gpu_unfinished = status == GPU_TRACING || status == GPU_FLUSHED;
     if (status == GPU_FAILED && !survey->gpu_failure)
@@ -95,11 +99,19 @@ void gpus_finish_survey(struct survey *survey)
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         if (binding->active.end)
             assign_gpu(survey, binding);
-    /* What a process ran after its last flush is not known. */
-    ARRAY_FOR_EACH (process, survey->processes)
-        if (process->used_gpu && process->gpu_unfinished &&
-            process->life.end > process->gpu_flushed_at)
-            *ARRAY_ADD(survey->losses) = (struct range){process->gpu_flushed_at, process->life.end};
+    /* A signal, Ctrl-C included, ends a process without CUPTI's last flush. */
+    ARRAY_FOR_EACH (process, survey->processes) {
+        struct range tail = {process->gpu_complete_until,
+                             MAX(process->life.end, process->gpu_flushed_at)};
+        if (!process->used_gpu || !process->gpu_unfinished)
+            continue;
+        *ARRAY_ADD(survey->losses) = tail;
+        survey->gpu_cut_off_at = MAX(survey->gpu_cut_off_at, tail.start);
+    }
+    ARRAY_FOR_EACH (binding, survey->gpu_bindings)
+        if (!process_of_thread(survey, binding->main_thread)->gpu_unfinished &&
+            binding->active.end > survey->gpu_cut_off_at)
+            survey->gpu_cut_off_at = 0;
 }
 
 size_t gpus_device_of(const struct survey *survey, const struct event *work)

@@ -1,7 +1,10 @@
 #include "analyze/histogram.h"
 
 /* Each doubling has 16 buckets. */
-enum { STEP_BITS = 4, STEPS = 1 << STEP_BITS };
+enum {
+    STEP_BITS = 4,
+    STEPS = 1 << STEP_BITS
+};
 
 static size_t bucket_of(int64_t value)
 {

@@ -3,7 +3,9 @@
 
 #include "analyze/host.h"
 
-enum { LEDGER_INTERVALS = 120 };
+enum {
+    LEDGER_INTERVALS = 120
+};
 
 struct ledger {
     const struct survey *survey;

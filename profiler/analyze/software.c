@@ -6,14 +6,14 @@
 #include <string.h>
 
 static const char *const system_folders[] = {
-    "/proc/",    "/sys/",       "/etc/",       "/lib/",         "/lib64/",         "/bin/",
-    "/usr/bin/", "/usr/lib/",   "/usr/lib64/", "/usr/include/", "/usr/local/lib/", "/usr/local/bin/",
-    "/memfd:",   "/usr/share/", "/usr/local/cuda",
+    "/proc/",          "/sys/",           "/etc/",     "/lib/",       "/lib64/",
+    "/bin/",           "/usr/bin/",       "/usr/lib/", "/usr/lib64/", "/usr/include/",
+    "/usr/local/lib/", "/usr/local/bin/", "/memfd:",   "/usr/share/", "/usr/local/cuda",
 };
 
 /* Installed packages, and the caches of just-in-time compilers. */
 static const char *const code_folders[] = {
-    "/site-packages/", "/dist-packages/", "/lib/python", "/__pycache__/",
+    "/site-packages/", "/dist-packages/", "/lib/python",     "/__pycache__/",
     "/.nv/",           "/.triton/",       "/torchinductor_",
 };
 

@@ -63,7 +63,8 @@ static int by_path(const void *a, const void *b)
 
 static int by_stall(const void *a, const void *b)
 {
-    int order = ORDER(((const struct file_summary *)b)->stall, ((const struct file_summary *)a)->stall);
+    int order =
+        ORDER(((const struct file_summary *)b)->stall, ((const struct file_summary *)a)->stall);
     return order ? order : by_path(a, b);
 }
 
@@ -99,16 +100,18 @@ static void add_tally(struct tally *sum, struct tally more)
 
 static void retire_file(struct storage *storage, struct file_state *file)
 {
-    enum { SPARE_CANDIDATES = 4096 };
+    enum {
+        SPARE_CANDIDATES = 4096
+    };
     const struct tally *whole = &file->whole;
     if (storage->handle && file->path &&
         (whole->reads || whole->stall || file->bytes_written || (file->mapped && file->place)))
-        storage->handle(storage->context,
-                        &(struct file_totals){
-                            storage->survey->run.host, file->path, whole->reads, whole->bytes_read,
-                            file->bytes_written,
-                            whole->device_bytes_unknown ? NOT_MEASURED : whole->device_bytes,
-                            file->mapped ? NOT_MEASURED : whole->stall});
+        storage->handle(
+            storage->context,
+            &(struct file_totals){storage->survey->run.host, file->path, whole->reads,
+                                  whole->bytes_read, file->bytes_written,
+                                  whole->device_bytes_unknown ? NOT_MEASURED : whole->device_bytes,
+                                  file->mapped ? NOT_MEASURED : whole->stall});
     add_tally(&storage->places[file->place].windowed, file->windowed);
     if (file->place && file->windowed.stall > 0) {
         *ARRAY_ADD(storage->slowest) = (struct file_summary){
@@ -129,7 +132,8 @@ static void define_file(struct storage *storage, const struct event *event)
     file->path = text_copy(event->text);
     file->counts_device_bytes = survey->mounts.items[event->file.mount].medium != MEDIUM_UNKNOWN;
     if (!path_is_software(file->path))
-        file->place = folder_place(places_folder_of(&survey->places, event->file.mount, file->path));
+        file->place =
+            folder_place(places_folder_of(&survey->places, event->file.mount, file->path));
 }
 
 static bool in_window(const struct storage *storage, int64_t time)
@@ -218,9 +222,11 @@ void storage_add_stall(struct storage *storage, const struct slice *slice)
 
 static char *describe_storage(const struct mount_facts *mount, const struct place_state *place)
 {
-    static const char *const media[MEDIUMS] = {
-        [MEDIUM_MEMORY] = "memory",    [MEDIUM_BLOCK] = "disk", [MEDIUM_CLAIMS_TO_ROTATE] = "disk",
-        [MEDIUM_SOLID_STATE] = "SSD", [MEDIUM_NVME] = "NVMe"};
+    static const char *const media[MEDIUMS] = {[MEDIUM_MEMORY] = "memory",
+                                               [MEDIUM_BLOCK] = "disk",
+                                               [MEDIUM_CLAIMS_TO_ROTATE] = "disk",
+                                               [MEDIUM_SOLID_STATE] = "SSD",
+                                               [MEDIUM_NVME] = "NVMe"};
     /* Virtual disks claim to rotate too. */
     if (mount->medium == MEDIUM_CLAIMS_TO_ROTATE &&
         histogram_latency(&place->stalls).median >= SEEK_NS)

@@ -65,11 +65,16 @@ void summary_free(struct summary *summary)
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(*warning);
-    void *owned[] = {summary->devices.items,  summary->places.items,
-                     summary->files.items,    summary->findings.items,
-                     summary->verdict.answer, summary->verdict.detail,
-                     summary->run.command,    summary->run.host,
-                     summary->run.label,      summary->run.version,
+    void *owned[] = {summary->devices.items,
+                     summary->places.items,
+                     summary->files.items,
+                     summary->findings.items,
+                     summary->verdict.answer,
+                     summary->verdict.detail,
+                     summary->run.command,
+                     summary->run.host,
+                     summary->run.label,
+                     summary->run.version,
                      summary->coverage.warnings.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);

@@ -85,7 +85,11 @@ struct finding {
     char *cure;
 };
 
-enum answer { ANSWER_NO, ANSWER_YES, ANSWER_CANNOT_TELL };
+enum answer {
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWER_CANNOT_TELL
+};
 
 struct run_facts {
     char *command; /* quoted for a shell */
@@ -112,7 +116,7 @@ struct summary {
         char *detail;
     } verdict;
     ARRAY(struct device_summary) devices;
-    struct device_time total; /* of the devices that did work */
+    struct device_time total;           /* of the devices that did work */
     ARRAY(struct place_summary) places; /* slowest first */
     ARRAY(struct file_summary) files;   /* slowest first */
     ARRAY(struct finding) findings;

@@ -7,14 +7,16 @@
 #include <sys/param.h>
 
 /* Past this, new links are told apart by their threads only. */
-enum { MAX_LINKS_WITH_QUEUES = 200000 };
+enum {
+    MAX_LINKS_WITH_QUEUES = 200000
+};
 
 void range_include(struct range *range, struct range other)
 {
     if (other.end != 0)
-        *range = range->end == 0 ? other
-                                 : (struct range){MIN(range->start, other.start),
-                                                  MAX(range->end, other.end)};
+        *range = range->end == 0
+                     ? other
+                     : (struct range){MIN(range->start, other.start), MAX(range->end, other.end)};
 }
 
 static void replace_text(char **slot, char *text)
@@ -26,7 +28,8 @@ static void replace_text(char **slot, char *text)
 static void add_argument(struct run_facts *run, const char *argument)
 {
     char *word = text_shell_word(argument);
-    replace_text(&run->command, text_format("%s%s%s", run->command, *run->command ? " " : "", word));
+    replace_text(&run->command,
+                 text_format("%s%s%s", run->command, *run->command ? " " : "", word));
     free(word);
 }
 
@@ -280,13 +283,12 @@ void survey_free(struct survey *survey)
         free(binding->name);
     HASH_RELEASE(survey->links, free);
     places_free(&survey->places);
-    void *owned[] = {survey->threads.items,      survey->processes.items,
-                     survey->mounts.items,       survey->files.items,
-                     survey->gpu_bindings.items, survey->name_is_collective.items,
-                     survey->gpus.items,         survey->losses.items,
-                     survey->gpu_failure,        survey->run.command,
-                     survey->run.host,           survey->run.label,
-                     survey->run.version};
+    void *owned[] = {
+        survey->threads.items, survey->processes.items,    survey->mounts.items,
+        survey->files.items,   survey->gpu_bindings.items, survey->name_is_collective.items,
+        survey->gpus.items,    survey->losses.items,       survey->gpu_failure,
+        survey->run.command,   survey->run.host,           survey->run.label,
+        survey->run.version};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

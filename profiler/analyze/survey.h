@@ -22,8 +22,8 @@ struct data_use {
 enum role {
     ROLE_NONE,
     ROLE_TRAINER,
-    ROLE_SUPPLIER,        /* reads the data set, or hands on what a supplier made */
-    ROLE_MAYBE_SUPPLIER,  /* a supplier waits for it: a later stage, or the trainer's own helper */
+    ROLE_SUPPLIER,       /* reads the data set, or hands on what a supplier made */
+    ROLE_MAYBE_SUPPLIER, /* a supplier waits for it: a later stage, or the trainer's own helper */
 };
 
 struct thread_facts {
@@ -52,7 +52,8 @@ struct process_facts {
     bool used_gpu;
     bool gpu_unfinished;
     int64_t gpu_flushed_at;
-    int64_t trainer; /* its trainer thread, if it has one; set by roles_assign() */
+    int64_t gpu_complete_until; /* the flush before that: CUPTI holds some records back */
+    int64_t trainer;            /* its trainer thread, if it has one; set by roles_assign() */
 };
 
 /* The waits of one thread that one other ended, through one queue. */
@@ -103,6 +104,7 @@ struct survey {
     int64_t dropped_events;
     int64_t unnamed_reads;
     char *gpu_failure;
+    int64_t gpu_cut_off_at;             /* where the last GPU work begins to go missing, or 0 */
     ARRAY(struct thread_facts) threads; /* by number, like the next four; 0 is a blank */
     ARRAY(struct process_facts) processes;
     ARRAY(struct mount_facts) mounts;

@@ -5,11 +5,18 @@
 #include <sys/param.h>
 
 enum {
-    MAX_SLICES = 1 << 14,
-    MAX_TRAINER_SLICES = 1 << 17, /* a GPU's long gap is explained by all that its trainer did */
+    HISTORY_SLICES = 1 << 14, /* a thread with more keeps only its recent past */
+    MAX_SLICES = 1 << 18,
+    MERGE_DEPTH = 4,
     MAX_UNSETTLED = 1 << 12,
     CACHED_BYTES_PER_NS = 5, /* a copy from the page cache runs at about 5 GB/s */
 };
+
+/* How far before an unexplained moment a feeder's batch, or its last second, may have begun. */
+#define HISTORY_NS (30 * SECOND)
+#define RECENT_PAST_NS (2 * SECOND)
+
+#define MERGE_SPAN_NS (5 * MILLISECOND)
 
 /* A long call's counters are stamped with its end, give or take the order of records. */
 #define SAME_MOMENT_NS (2 * MICROSECOND)
@@ -35,13 +42,19 @@ const struct slice *series_newest(const struct series *series)
                                                 : NULL;
 }
 
-static void series_add(struct series *series, struct slice slice, int64_t keep_from, size_t limit,
+static bool can_drop(const struct slice *oldest, size_t kept, int64_t unexplained_from)
+{
+    int64_t age = unexplained_from - oldest->time.end;
+    return kept > MAX_SLICES || age > (kept > HISTORY_SLICES ? RECENT_PAST_NS : HISTORY_NS);
+}
+
+static void series_add(struct series *series, struct slice slice, int64_t unexplained_from,
                        size_t must_keep)
 {
     *ARRAY_ADD(series->slices) = slice;
     struct slice *slices = series->slices.items;
     size_t kept = series->slices.count - series->first;
-    for (; kept > must_keep && (kept > limit || slices[series->first].time.end < keep_from); kept--)
+    for (; kept > must_keep && can_drop(&slices[series->first], kept, unexplained_from); kept--)
         series->first++;
     if (series->first > kept) {
         memmove(slices, slices + series->first, kept * sizeof *slices);
@@ -77,6 +90,34 @@ static int64_t share_run_queue(struct slice *slices, size_t count, int64_t left)
     return MAX(left, 0);
 }
 
+static bool is_work(const struct slice *slice)
+{
+    return slice->blocked_on <= BLOCKED_ON_SOFTWARE;
+}
+
+/* Within a few milliseconds of unbroken work a feeder's order does not matter, only its totals.
+ * Adds `slice` to a like one among the last of `slices`, and moves those after it along. */
+static bool merge_work(struct slice *slices, size_t count, const struct slice *slice)
+{
+    for (size_t depth = 1; depth <= MIN(count, MERGE_DEPTH) && is_work(slice); depth++) {
+        struct slice *like = &slices[count - depth];
+        if (!is_work(like) || slice->time.end - like->time.start > MERGE_SPAN_NS ||
+            like->time.end != (depth == 1 ? slice : like + 1)->time.start)
+            return false;
+        if (like->blocked_on != slice->blocked_on || like->place != slice->place)
+            continue;
+        int64_t length = range_length(slice->time);
+        like->time.end += length;
+        like->cpu += slice->cpu;
+        like->storage_cpu += slice->storage_cpu;
+        like->runnable += slice->runnable;
+        for (struct slice *later = like + 1; later < slices + count; later++)
+            later->time = (struct range){later->time.start + length, later->time.end + length};
+        return true;
+    }
+    return false;
+}
+
 static void settle(struct timelines *timelines, int64_t thread)
 {
     struct timeline *timeline = &timelines->threads[thread];
@@ -86,8 +127,15 @@ static void settle(struct timelines *timelines, int64_t thread)
         timeline->own.slices.items + timeline->own.slices.count - timeline->unsettled;
     timeline->run_queue_left =
         share_run_queue(slices, timeline->unsettled, timeline->run_queue_left);
-    for (size_t index = 0; index < timeline->unsettled; index++)
+    const struct thread_facts *facts = thread_facts(timelines->survey, thread);
+    bool order_matters = facts->role == ROLE_TRAINER || facts->launches > 0;
+    size_t kept = 0;
+    for (size_t index = 0; index < timeline->unsettled; index++) {
         timelines->settled(timelines->context, thread, &slices[index]);
+        if (order_matters || !merge_work(slices, kept, &slices[index]))
+            slices[kept++] = slices[index];
+    }
+    timeline->own.slices.count -= timeline->unsettled - kept;
     timeline->unsettled = 0;
 }
 
@@ -96,32 +144,33 @@ static void add_own(struct timelines *timelines, int64_t thread, struct slice sl
     if (range_length(slice.time) <= 0)
         return;
     if (timelines->survey->no_switch_counts)
-        slice.blocked_on = BLOCKED_UNSEEN;
+        slice = (struct slice){slice.time, slice.cpu, .blocked_on = BLOCKED_UNSEEN};
     if (slice.blocked_on == BLOCKED_ON_NOTHING)
         slice.runnable = range_length(slice.time) - slice.cpu;
-    const struct thread_facts *facts = thread_facts(timelines->survey, thread);
     struct timeline *timeline = &timelines->threads[thread];
-    series_add(&timeline->own, slice, timelines->keep_from,
-               facts->role == ROLE_TRAINER || facts->launches ? MAX_TRAINER_SLICES : MAX_SLICES,
-               ++timeline->unsettled);
+    series_add(&timeline->own, slice, timelines->unexplained_from, ++timeline->unsettled);
     if (timeline->unsettled >= MAX_UNSETTLED)
         settle(timelines, thread);
 }
 
-/* A call with no voluntary context switch did not block, however long it took. */
+/* A call with no voluntary context switch did not block, however long it took. It may still have
+ * spent its CPU time on starting I/O, as a ring's submission does. */
 static struct slice finish_call(struct slice call, int64_t bytes, int64_t off_cpu,
                                 const struct event *usage)
 {
     call.cpu = range_length(call.time) - off_cpu;
-    call.switches =
-        (uint32_t)(usage->usage.voluntary_switches + usage->usage.involuntary_switches);
+    call.switches = (uint32_t)(usage->usage.voluntary_switches + usage->usage.involuntary_switches);
     call.since_woken = MIN(call.since_woken, off_cpu);
-    if (usage->usage.voluntary_switches == 0) {
+    bool blocked = usage->usage.voluntary_switches > 0;
+    if (!blocked) {
+        call.runnable = off_cpu;
+        call.since_woken = -1;
+    }
+    if (is_storage(call.blocked_on) && (blocked || usage->usage.device_bytes > 0)) {
+        call.storage_cpu = MAX(call.cpu - bytes / CACHED_BYTES_PER_NS, 0);
+    } else if (!blocked) {
         call.copies_data = call.blocked_on == BLOCKED_ON_READ;
         call.blocked_on = BLOCKED_ON_NOTHING;
-        call.since_woken = -1;
-    } else if (is_storage(call.blocked_on)) {
-        call.storage_cpu = MAX(call.cpu - bytes / CACHED_BYTES_PER_NS, 0);
     }
     return call;
 }
@@ -162,11 +211,11 @@ static void add_usage(struct timelines *timelines, const struct event *event)
 static enum blocked_on blocked_on_call(const struct event *event, uint32_t place)
 {
     static const enum blocked_on by_operation[OPERATIONS] = {
-        [OP_READ] = BLOCKED_ON_READ,       [OP_WRITE] = BLOCKED_ON_WRITE,
-        [OP_OPEN] = BLOCKED_ON_METADATA,   [OP_CREATE] = BLOCKED_ON_WRITE,
-        [OP_STAT] = BLOCKED_ON_METADATA,   [OP_LIST] = BLOCKED_ON_METADATA,
-        [OP_CLOSE] = BLOCKED_ON_METADATA,  [OP_SYNC] = BLOCKED_ON_WRITE,
-        [OP_MAP] = BLOCKED_ON_METADATA,    [OP_AWAIT_READ] = BLOCKED_ON_READ,
+        [OP_READ] = BLOCKED_ON_READ,         [OP_WRITE] = BLOCKED_ON_WRITE,
+        [OP_OPEN] = BLOCKED_ON_METADATA,     [OP_CREATE] = BLOCKED_ON_WRITE,
+        [OP_STAT] = BLOCKED_ON_METADATA,     [OP_LIST] = BLOCKED_ON_METADATA,
+        [OP_CLOSE] = BLOCKED_ON_METADATA,    [OP_SYNC] = BLOCKED_ON_WRITE,
+        [OP_MAP] = BLOCKED_ON_METADATA,      [OP_AWAIT_READ] = BLOCKED_ON_READ,
         [OP_AWAIT_WRITE] = BLOCKED_ON_WRITE,
     };
     if (event->call.file == 0)
@@ -204,7 +253,7 @@ static void add_sampled(const struct timelines *timelines, struct timeline *time
     const struct slice *newest = series_newest(&timeline->sampled);
     slice.blocked_on = BLOCKED_UNSEEN;
     if (range_length(slice.time) > 0 && (!newest || slice.time.start >= newest->time.end))
-        series_add(&timeline->sampled, slice, timelines->keep_from, MAX_SLICES, 1);
+        series_add(&timeline->sampled, slice, timelines->unexplained_from, 1);
 }
 
 static void add_schedule(struct timelines *timelines, const struct event *event)

@@ -65,7 +65,7 @@ struct timelines {
     const struct survey *survey;
     struct timeline *threads;
     struct timeline *processes; /* `sampled` only; `cpu` can exceed a slice's length */
-    int64_t keep_from;          /* older slices may be dropped */
+    int64_t unexplained_from;   /* slices well before this may be dropped */
     slice_handler *settled;
     void *context;
 };

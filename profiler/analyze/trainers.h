@@ -1,5 +1,5 @@
-/* Finds the trainer: the thread that launches a GPU's work, or with no GPU the one at the far end of
- * the pipeline from the data set. */
+/* Finds the trainer: the thread that launches a GPU's work, or with no GPU the one at the far end
+ * of the pipeline from the data set. */
 #pragma once
 
 #include "analyze/survey.h"

@@ -4,7 +4,9 @@
 #include "analyze/survey.h"
 
 /* A loss matters from this share of the window. */
-enum { SIGNIFICANT_PERCENT = 10 };
+enum {
+    SIGNIFICANT_PERCENT = 10
+};
 
 /* Ways in which input could be hiding in time that looks like something else. */
 struct doubts {

@@ -7,7 +7,7 @@
 
 enum {
     MAX_BEATS = 1 << 18,
-    RECURRENCES = 8,   /* a pause of some length is part of the rhythm once it comes this often */
+    RECURRENCES = 8, /* a pause of some length is part of the rhythm once it comes this often */
     OUTLIER_FACTOR = 3,
     EDGE_PERCENT = 10, /* of the rhythmic time: where warm-up and wind-down can be */
 };
@@ -145,6 +145,12 @@ static void follow_beats(struct window *window, const struct beats *beats, bool 
     if (beats->first_batch <= times[stretch.last])
         while (times[stretch.first] < beats->first_batch)
             stretch.first++;
+    if (beats->survey->gpu_cut_off_at > times[stretch.first] &&
+        beats->survey->gpu_cut_off_at < whole.end) {
+        while (times[stretch.last] > beats->survey->gpu_cut_off_at)
+            stretch.last--;
+        window->range.end = whole.end = times[stretch.last];
+    }
     if (last_burst)
         stretch = latest_burst(stretch, outlier_limit(stretch));
 

@@ -1,13 +1,18 @@
 /* The second pass: the part of the run to judge.
  *
- * It follows the job's beats: the starts of GPU work, or with no GPU the moments at which the trainer
- * meets its input. */
+ * It follows the job's beats: the starts of GPU work, or with no GPU the moments at which the
+ * trainer meets its input. */
 #pragma once
 
 #include "analyze/survey.h"
 
 struct window_request {
-    enum { WINDOW_STEADY, WINDOW_ALL, WINDOW_LAST, WINDOW_RANGE } kind;
+    enum {
+        WINDOW_STEADY,
+        WINDOW_ALL,
+        WINDOW_LAST,
+        WINDOW_RANGE
+    } kind;
     struct range range;
 };
 

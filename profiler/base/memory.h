@@ -31,11 +31,12 @@ void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, 
 /* These give a pointer that holds until the array next grows. */
 #define ARRAY_ADD(array) (ARRAY_EXTEND(array, (array).count + 1), &(array).items[(array).count - 1])
 #define ARRAY_AT(array, index)                                                                     \
-    (((size_t)(index) < (array).count ? (array).items : ARRAY_EXTEND(array, (size_t)(index) + 1)) + \
+    (((size_t)(index) < (array).count ? (array).items                                              \
+                                      : ARRAY_EXTEND(array, (size_t)(index) + 1)) +                \
      (index))
 
 #define ARRAY_FOR_EACH(item, array)                                                                \
-    for (__typeof__(*(array).items) *item = (array).items;                                           \
+    for (__typeof__(*(array).items) *item = (array).items;                                         \
          item && item < (array).items + (array).count; item++)
 
 #define ARRAY_SORT(array, compare)                                                                 \

@@ -9,7 +9,9 @@
 
 static char *escaped(const char *bytes, bool controls_too)
 {
-    enum { LAST_CODE_POINT = 0x10ffff };
+    enum {
+        LAST_CODE_POINT = 0x10ffff
+    };
     size_t left = strlen(bytes);
     char *result = checked(malloc(4 * left + 1));
     char *out = result;

@@ -10,7 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_OPTIONS = 16, FIRST_LONG_CODE = 256 };
+enum {
+    MAX_OPTIONS = 16,
+    FIRST_LONG_CODE = 256
+};
 
 void say(const char *format, ...)
 {
@@ -85,7 +88,9 @@ int options_parse(const struct command *command, int count, char **arguments, co
 
 const char *parse_time(const char *text, int64_t *nanoseconds)
 {
-    enum { MAX_SECONDS = 365 * 24 * 3600 };
+    enum {
+        MAX_SECONDS = 365 * 24 * 3600
+    };
     char *rest = NULL;
     double seconds = strtod(text, &rest);
     if (rest == text)

@@ -66,7 +66,8 @@ static const char *put_field(FILE *out, const char *field, int number, struct er
     case 'q':
         return put_variable(out, field, error);
     default:
-        error_set(error, "-o has an unknown field %%%.1s; use %%n, %%h, %%p, %%r, %%q{NAME} or %%%%",
+        error_set(error,
+                  "-o has an unknown field %%%.1s; use %%n, %%h, %%p, %%r, %%q{NAME} or %%%%",
                   field);
         return NULL;
     }
@@ -110,13 +111,18 @@ static bool name_outputs(struct run_outputs *outputs, const char *pattern, int n
 static bool is_being_recorded(const char *folder)
 {
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool locked = descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool locked =
+        descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (descriptor >= 0)
         close(descriptor);
     return locked;
 }
 
-enum claim { CLAIMED, TAKEN, FAILED };
+enum claim {
+    CLAIMED,
+    TAKEN,
+    FAILED
+};
 
 static enum claim check_free(const char *path, bool force, struct error *error)
 {
@@ -139,7 +145,8 @@ static enum claim claim(const struct run_outputs *outputs, bool force, struct er
         return TAKEN;
     const char *folder = outputs->part_folder;
     if (is_being_recorded(folder)) {
-        error_set(error, "another iopf is recording to %s; give -o another name", outputs->run_path);
+        error_set(error, "another iopf is recording to %s; give -o another name",
+                  outputs->run_path);
         return TAKEN;
     }
     if (force)
@@ -150,7 +157,8 @@ static enum claim claim(const struct run_outputs *outputs, bool force, struct er
         return CLAIMED;
     }
     if (errno == EEXIST) {
-        error_set(error, "%s holds an unfinished run; give -o another name, or add --force", folder);
+        error_set(error, "%s holds an unfinished run; give -o another name, or add --force",
+                  folder);
         return TAKEN;
     }
     error_set(error, "cannot write %s: %s; give -o a path in a folder that you can write to",
@@ -158,7 +166,8 @@ static enum claim claim(const struct run_outputs *outputs, bool force, struct er
     return FAILED;
 }
 
-bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force, struct error *error)
+bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force,
+                   struct error *error)
 {
     *outputs = (struct run_outputs){0};
     bool is_numbered = false;

@@ -11,7 +11,8 @@ struct run_outputs {
 
 /* Expands the pattern and makes the RUN.part folder, which claims the name.
  * Free the outputs whether or not this succeeds. */
-bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force, struct error *error);
+bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force,
+                   struct error *error);
 void outputs_free(struct run_outputs *outputs);
 
 /* A `path` of NULL means stdout. */

@@ -6,8 +6,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_TOP = 100000 };
-enum { FORMAT, OUTPUT, WINDOW, TOP, FORCE, OPTIONS };
+enum {
+    MAX_TOP = 100000
+};
+enum {
+    FORMAT,
+    OUTPUT,
+    WINDOW,
+    TOP,
+    FORCE,
+    OPTIONS
+};
 
 static const struct option_spec options[OPTIONS + 1] = {
     [FORMAT] = {"format", 0, "FORMAT", "text (the default), html or json"},

@@ -13,8 +13,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SUMMARY_PLACES = 3, PAGE_ROWS = 10 };
-enum { OUTPUT, LABEL, DELAY, DURATION, FORCE, OPTIONS };
+enum {
+    SUMMARY_PLACES = 3,
+    PAGE_ROWS = 10
+};
+enum {
+    OUTPUT,
+    LABEL,
+    DELAY,
+    DURATION,
+    FORCE,
+    OPTIONS
+};
 
 static const struct option_spec options[OPTIONS + 1] = {
     [OUTPUT] = {"output", 'o', "RUN", "The run file (default iopf-%n.sqlite); fields below"},
@@ -103,7 +113,8 @@ static void write_results(const struct run_outputs *outputs, bool force)
     char *temporary = part_draft_path(outputs->part_folder);
     struct run_file *file = run_file_create(temporary, run, &file_error);
     free(temporary);
-    struct analysis_request request = {{WINDOW_STEADY}, PAGE_ROWS, file ? store_file_totals : NULL, file};
+    struct analysis_request request = {
+        {WINDOW_STEADY}, PAGE_ROWS, file ? store_file_totals : NULL, file};
     struct summary summary;
     bool analyzed = analyze(run, &request, &summary, &error);
     run_close(run);
@@ -143,7 +154,9 @@ static int record_job(struct job *job, const struct recording_options *recording
         if (recorder)
             recorder_close(recorder, &error);
         part_remove(outputs->part_folder);
-        return failure < 0 ? EXIT_RUN_FAILED : failure == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+        return failure < 0         ? EXIT_RUN_FAILED
+               : failure == ENOENT ? EXIT_NOT_FOUND
+                                   : EXIT_NOT_EXECUTABLE;
     }
     announce(recording, outputs);
     recorder_record(recorder, job);
@@ -178,7 +191,8 @@ static int run_main(int count, char **arguments)
     if (first == count)
         usage_error(&run_command, "no command to run; put it after --");
     struct recording_options recording = {arguments + first, values[LABEL],
-                                          time_option(values, DELAY), time_option(values, DURATION)};
+                                          time_option(values, DELAY),
+                                          time_option(values, DURATION)};
     reserve_standard_descriptors();
     struct job job = {0};
     job_hold_signals(&job);
@@ -187,7 +201,8 @@ static int run_main(int count, char **arguments)
     struct probes probes = {0};
     struct run_outputs outputs = {0};
     int failure = EXIT_RUN_FAILED;
-    if (probes_find(&probes, &error) && outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
+    if (probes_find(&probes, &error) &&
+        outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
         failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
     else
         say("%s", error.text);

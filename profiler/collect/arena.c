@@ -16,7 +16,9 @@
 #define SPOOL_FOLDER "/dev/shm"
 #define SPOOL_PREFIX SPOOL_FOLDER "/iopf-spool-"
 
-enum { MIN_CHUNKS = 32 };
+enum {
+    MIN_CHUNKS = 32
+};
 
 /* An empty file is still being set up, and not yet locked. */
 static void remove_if_stale(const char *path)

@@ -198,8 +198,8 @@ static size_t drain_pass(struct drain *drain, uint64_t now, bool last_pass)
 {
     size_t in_use = 0;
     for (size_t index = 0; index < drain->arena->chunk_count; index++) {
-        uint64_t free_bits =
-            atomic_load_explicit(&drain->arena->spool->free_chunks[index / 64], memory_order_relaxed);
+        uint64_t free_bits = atomic_load_explicit(&drain->arena->spool->free_chunks[index / 64],
+                                                  memory_order_relaxed);
         if (!(free_bits >> index % 64 & 1)) {
             in_use++;
             drain_chunk(drain, index, now, last_pass);

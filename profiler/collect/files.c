@@ -27,8 +27,8 @@ void path_normalize(char *path)
     for (const char *name = path; *(name += strspn(name, "/"));) {
         size_t length = strcspn(name, "/");
         if (length == 2 && name[0] == '.' && name[1] == '.') {
-            while (out > path && *--out != '/')
-                ;
+            char *slash = memrchr(path, '/', (size_t)(out - path));
+            out = slash ? slash : path;
         } else if (length != 1 || name[0] != '.') {
             *out++ = '/';
             memmove(out, name, length);

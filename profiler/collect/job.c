@@ -26,7 +26,8 @@ bool probes_find(struct probes *probes, struct error *error)
                           : access(probes->cuda, R_OK) != 0 ? probes->cuda
                                                             : NULL;
     if (missing)
-        return error_set(error, "cannot read %s; keep iopf's bin and lib folders together", missing);
+        return error_set(error, "cannot read %s; keep iopf's bin and lib folders together",
+                         missing);
     if (strpbrk(probes->io, " :"))
         return error_set(error,
                          "LD_PRELOAD cannot name %s; move iopf to a folder whose path has no "
@@ -64,8 +65,8 @@ void job_hold_signals(struct job *job)
 static void add_probes_to_environment(const struct probes *probes, const char *spool_path)
 {
     const char *others = getenv("LD_PRELOAD");
-    char *preload = others && others[0] ? text_format("%s:%s", probes->io, others)
-                                        : text_copy(probes->io);
+    char *preload =
+        others && others[0] ? text_format("%s:%s", probes->io, others) : text_copy(probes->io);
     setenv("LD_PRELOAD", preload, 1);
     free(preload);
     setenv(SPOOL_VARIABLE, spool_path, 1);

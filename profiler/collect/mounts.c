@@ -28,7 +28,7 @@ static char *unescape(char *text)
     char *out = text;
     for (const char *in = text; *in; out++) {
         bool escaped = in[0] == '\\' && strspn(in + 1, "01234567") >= 3;
-        *out = escaped ? (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0')) : *in;
+        *out = (char)(escaped ? (in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0') : *in);
         in += escaped ? 4 : 1;
     }
     *out = '\0';
@@ -55,7 +55,8 @@ static void add_line(struct mounts *mounts, const char *line)
         unescape(mount.point);
     }
     ARRAY_FOR_EACH (known, mounts->known)
-        wanted = wanted && (known->device != mount.device || strcmp(known->point, mount.point) != 0);
+        wanted =
+            wanted && (known->device != mount.device || strcmp(known->point, mount.point) != 0);
     if (wanted)
         *ARRAY_ADD(mounts->known) = mount;
     else
@@ -134,7 +135,9 @@ static int64_t number_of(struct mounts *mounts, struct mount *mount)
  * btrfs, the longest mount point that holds the path does. */
 static struct mount *best_match(const struct mounts *mounts, uint64_t device, const char *path)
 {
-    enum { DEVICE_SCORE = 1 << 20 };
+    enum {
+        DEVICE_SCORE = 1 << 20
+    };
     struct mount *best = NULL;
     size_t best_score = 1;
     ARRAY_FOR_EACH (mount, mounts->known) {

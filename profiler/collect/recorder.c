@@ -93,7 +93,8 @@ static void record_losses(struct recorder *recorder)
     uint64_t lost = recorder->arena.spool->dropped + drain_damaged_count(recorder->drain);
     uint64_t now = monotonic_now();
     if (lost != recorder->lost) {
-        struct event event = sink_event(&recorder->sink, EVENT_LOSS, recorder->loss_checked_at, now);
+        struct event event =
+            sink_event(&recorder->sink, EVENT_LOSS, recorder->loss_checked_at, now);
         event.loss.count = sink_amount(lost - recorder->lost);
         part_add(recorder->sink.writer, SOURCE_SAMPLER, &event);
     }

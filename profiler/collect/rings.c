@@ -2,7 +2,9 @@
 
 #include <utlist.h>
 
-enum { MAX_PENDING = 1 << 20 };
+enum {
+    MAX_PENDING = 1 << 20
+};
 
 struct request {
     struct request *prev, *next;
@@ -31,6 +33,16 @@ static struct request_queue *find_queue(struct rings *rings, const struct thread
     return queue;
 }
 
+/* One call submits or completes many requests. Charging it to any of them with equal chance keeps
+ * the files' stalls fair, which the last one would not: the kernel sorts them. */
+static void note_request(struct rings *rings, struct thread *thread, const struct event *request)
+{
+    if (request->end - thread->ring_request.end >= LONG_CALL_NS)
+        thread->ring_requests_at_once = 0;
+    if (nrand48(rings->random_state) % ++thread->ring_requests_at_once == 0)
+        thread->ring_request = *request;
+}
+
 static void count_request(struct rings *rings, struct thread *thread, const struct request *request,
                           int change)
 {
@@ -39,7 +51,7 @@ static void count_request(struct rings *rings, struct thread *thread, const stru
         return;
     rings->pending_on_files += change;
     thread->process->file_requests += change;
-    thread->last_request = request->event;
+    note_request(rings, thread, &request->event);
 }
 
 void rings_submit(struct rings *rings, struct thread *thread, const struct ring_record *record)
@@ -88,7 +100,7 @@ void rings_call(struct rings *rings, struct thread *thread, const struct file_re
 {
     struct event event = sink_event(rings->sink, EVENT_CALL, record->start, record->head.time);
     event.thread = thread->id;
-    const struct event *request = &thread->last_request;
+    const struct event *request = &thread->ring_request;
     if (request->kind == EVENT_REQUEST &&
         (request->end >= event.start || thread->process->file_requests > 0)) {
         event.call.operation = request->call.operation == OP_READ ? OP_AWAIT_READ : OP_AWAIT_WRITE;

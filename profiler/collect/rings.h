@@ -8,6 +8,7 @@ struct rings {
     struct request_queue *queues;
     int64_t pending;
     int64_t pending_on_files;
+    unsigned short random_state[3];
 };
 
 void rings_submit(struct rings *rings, struct thread *thread, const struct ring_record *record);

@@ -40,15 +40,16 @@ struct thread {
     bool watched; /* it is in `tasks.watched` */
     struct usage_record usage;
     struct sampling sampling;
-    struct event last_request; /* the file request that it last submitted or saw complete */
+    struct event ring_request; /* one of the file requests that it last submitted or saw complete */
+    long ring_requests_at_once;
 };
 
 struct tasks {
     const struct sink *sink;
-    struct thread *threads;             /* by task; the latest with that id */
-    struct process *images;             /* by image */
-    ARRAY(struct process *) processes;  /* all, by id - 1 */
-    ARRAY(struct thread *) watched;     /* threads not known to have ended */
+    struct thread *threads;              /* by task; the latest with that id */
+    struct process *images;              /* by image */
+    ARRAY(struct process *) processes;   /* all, by id - 1 */
+    ARRAY(struct thread *) watched;      /* threads not known to have ended */
     ARRAY(struct process *) open_tables; /* processes whose descriptors are still kept */
     int64_t last_thread_id;
 };

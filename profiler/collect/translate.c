@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
-enum { BYTES_PER_BLOCK = 512 };
+enum {
+    BYTES_PER_BLOCK = 512
+};
 
 static const enum operation operations[RECORD_OPS] = {
     [RECORD_OP_READ] = OP_READ,     [RECORD_OP_WRITE] = OP_WRITE, [RECORD_OP_OPEN] = OP_OPEN,
@@ -94,7 +96,8 @@ static void add_usage(const struct translator *translator, struct thread *thread
         event.thread = thread->id;
         event.usage.cpu = sink_amount(record->cpu_ns - MIN(last->cpu_ns, record->cpu_ns));
         event.usage.voluntary_switches = record->voluntary_switches - last->voluntary_switches;
-        event.usage.involuntary_switches = record->involuntary_switches - last->involuntary_switches;
+        event.usage.involuntary_switches =
+            record->involuntary_switches - last->involuntary_switches;
         event.usage.major_faults = record->major_faults - last->major_faults;
         event.usage.device_bytes =
             sink_amount((record->blocks_read - last->blocks_read) * BYTES_PER_BLOCK);

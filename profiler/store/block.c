@@ -3,14 +3,29 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { COLUMN_OF_KINDS, MAX_VARINT_BYTES = 10, COMPRESSION_LEVEL = 1 };
-enum field { FIELD_TIME, FIELD_END, FIELD_LENGTH, FIELD_THREAD, FIELD_TEXT, FIELD_VALUES };
+enum {
+    COLUMN_OF_KINDS,
+    MAX_VARINT_BYTES = 10,
+    COMPRESSION_LEVEL = 1
+};
+enum field {
+    FIELD_TIME,
+    FIELD_END,
+    FIELD_LENGTH,
+    FIELD_THREAD,
+    FIELD_TEXT,
+    FIELD_VALUES
+};
 
 /* About two years. Sums of a few times cannot overflow. */
 #define MAX_TIME (INT64_C(1) << 56)
 
 /* What a value may hold. A positive rule is a limit that the value stays below. */
-enum { ANY = -1, RISING = -2 /* any, and stored as a difference */, ID = EVENT_MAX_ID };
+enum {
+    ANY = -1,
+    RISING = -2 /* any, and stored as a difference */,
+    ID = EVENT_MAX_ID
+};
 #define AMOUNT MAX_TIME
 
 static const struct {

@@ -5,9 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    SMALLEST_PAGE_BYTES = 512
+};
 
 struct stored_block {
     struct block_info info;
@@ -91,13 +96,26 @@ static int query_number(sqlite3 *database, const char *query, int64_t *number)
     return result;
 }
 
+static bool starts_like_sqlite(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic];
+    FILE *file = fopen(path, "re");
+    size_t size = file ? fread(start, 1, sizeof start, file) : 0;
+    if (file)
+        fclose(file);
+    return size > 0 && memcmp(start, magic, size) == 0;
+}
+
 static bool check_database(struct run *run, off_t size, struct error *error)
 {
     int64_t application = 0, version = 0, pages = 0, page_size = 0;
-    if (query_number(run->database, "PRAGMA application_id", &application) == SQLITE_CORRUPT)
+    if (!starts_like_sqlite(run->path))
+        return not_a_run(run, error);
+    if (query_number(run->database, "PRAGMA application_id", &application) != SQLITE_ROW)
         return damaged(run, error);
     if (application != RUN_APPLICATION_ID)
-        return not_a_run(run, error);
+        return size < SMALLEST_PAGE_BYTES ? damaged(run, error) : not_a_run(run, error);
     query_number(run->database, "PRAGMA user_version", &version);
     query_number(run->database, "PRAGMA page_count", &pages);
     query_number(run->database, "PRAGMA page_size", &page_size);

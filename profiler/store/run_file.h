@@ -24,7 +24,8 @@ struct run_file *run_file_create(const char *temporary_path, struct run *run, st
 /* Adds to the row of that path. Failures of these two are reported by run_file_commit(). */
 void run_file_add_totals(struct run_file *file, const struct file_totals *totals);
 
-/* Inserts a row. Each letter of `types` takes one argument: 's' a string or NULL, 'i' an int64_t. */
+/* Inserts a row. Each letter of `types` takes one argument: 's' a string or NULL, 'i' an int64_t.
+ */
 void run_file_insert(struct run_file *file, const char *table, const char *types, ...);
 
 /* Both free `file`. */

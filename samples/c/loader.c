@@ -4,7 +4,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { QUEUE_SLOTS = 8 };
+enum {
+    QUEUE_SLOTS = 8
+};
 
 _Static_assert((int)BATCH == (int)MODEL_BATCH && (int)CLASSES == (int)MODEL_CLASSES,
                "the model must fit the data");

@@ -27,7 +27,8 @@ struct model model_at(void *block, int hidden)
 static void randomize(float *weights, int count, int fan_in)
 {
     for (int index = 0; index < count; index++) {
-        float uniform = (float)(random_from((uint64_t)index * 977 + (uint64_t)fan_in) % 2001) / 1000 - 1;
+        float uniform =
+            (float)(random_from((uint64_t)index * 977 + (uint64_t)fan_in) % 2001) / 1000 - 1;
         weights[index] = uniform / sqrtf((float)fan_in);
     }
 }

@@ -4,7 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MODEL_BATCH = 32, MODEL_INPUTS = 256, MODEL_CLASSES = 10 };
+enum {
+    MODEL_BATCH = 32,
+    MODEL_INPUTS = 256,
+    MODEL_CLASSES = 10
+};
 
 struct batch {
     float inputs[MODEL_BATCH][MODEL_INPUTS];

@@ -2,7 +2,9 @@
 
 #include <err.h>
 
-enum { BLOCK = 128 };
+enum {
+    BLOCK = 128
+};
 
 static void check(cudaError_t result)
 {

@@ -3,7 +3,9 @@
 
 #include "dataset.h"
 
-enum { BATCH = 32 };
+enum {
+    BATCH = 32
+};
 
 struct io_uring;
 

@@ -1,4 +1,5 @@
-/* A training step's arithmetic, one element at a time, shared by the CPU loops and the CUDA kernels. */
+/* A training step's arithmetic, one element at a time, shared by the CPU loops and the CUDA
+ * kernels. */
 #pragma once
 
 #include "model.h"
@@ -17,7 +18,7 @@
     RUN(classify, MODEL_BATCH)                                                                     \
     RUN(propagate_error, MODEL_BATCH *(hidden))                                                    \
     RUN(update_output_weight, MODEL_CLASSES *(hidden))                                             \
-    RUN(update_input_weight, (hidden)*MODEL_INPUTS)
+    RUN(update_input_weight, (hidden) * MODEL_INPUTS)
 
 #define LEARNING_RATE (0.02f / MODEL_BATCH)
 
@@ -76,7 +77,8 @@ STAGE void update_input_weight(struct model model, int index)
     int unit = index / MODEL_INPUTS, input = index % MODEL_INPUTS;
     float gradient = 0;
     for (int row = 0; row < MODEL_BATCH; row++)
-        gradient += model.hidden_errors[row * model.hidden + unit] * model.batch->inputs[row][input];
+        gradient +=
+            model.hidden_errors[row * model.hidden + unit] * model.batch->inputs[row][input];
     model.input_weights[index] -= LEARNING_RATE * gradient;
 }
 

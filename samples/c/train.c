@@ -36,11 +36,11 @@ static int number_option(const char *name, long least, long most)
 
 static struct settings parse_settings(int count, char **arguments)
 {
-    static const struct option options[] = {
-        {"data", 1, NULL, 'd'},   {"samples", 1, NULL, 'n'}, {"steps", 1, NULL, 's'},
-        {"hidden", 1, NULL, 'w'}, {"readers", 1, NULL, 'r'}, {"io", 1, NULL, 'i'},
-        {"direct", 0, NULL, 'D'}, {"device", 1, NULL, 'g'},  {"help", 0, NULL, 'h'},
-        {NULL, 0, NULL, 0}};
+    static const struct option options[] = {{"data", 1, NULL, 'd'},    {"samples", 1, NULL, 'n'},
+                                            {"steps", 1, NULL, 's'},   {"hidden", 1, NULL, 'w'},
+                                            {"readers", 1, NULL, 'r'}, {"io", 1, NULL, 'i'},
+                                            {"direct", 0, NULL, 'D'},  {"device", 1, NULL, 'g'},
+                                            {"help", 0, NULL, 'h'},    {NULL, 0, NULL, 0}};
     struct settings settings = {"sample-data", "pread", "auto", 16384, 1000, 64, 2};
     for (int code; (code = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         switch (code) {
@@ -97,13 +97,16 @@ static step_function *choose_device(const char *device, struct model *model)
 
 static void train(const struct settings *settings)
 {
-    enum { PROGRESS_LINES = 4 };
+    enum {
+        PROGRESS_LINES = 4
+    };
     struct model model = model_new(settings->hidden);
     void *host_memory = model.batch;
     step_function *train_on = choose_device(settings->device, &model);
-    struct dataset dataset = dataset_open(settings->data, (size_t)settings->samples, settings->direct);
-    struct loader *loader = loader_start(&dataset, settings->readers,
-                                         strcmp(settings->io, "uring") == 0, (uint64_t)settings->steps);
+    struct dataset dataset =
+        dataset_open(settings->data, (size_t)settings->samples, settings->direct);
+    struct loader *loader = loader_start(
+        &dataset, settings->readers, strcmp(settings->io, "uring") == 0, (uint64_t)settings->steps);
     int period = (settings->steps + PROGRESS_LINES - 1) / PROGRESS_LINES;
     double loss = 0;
     for (int step = 1, reported = 0; step <= settings->steps; step++) {

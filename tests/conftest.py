@@ -1,0 +1,77 @@
+import contextlib
+import os
+import subprocess
+import sys
+
+import pytest
+from harness import BUILD, PYTORCH_SAMPLE, SAMPLE, forbidden, run, wait_until
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the slow tier")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
+        items[:] = [item for item in items if "slow" not in item.keywords]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shards(tmp_path_factory):
+    """The C sample's data, with its default size."""
+    folder = tmp_path_factory.mktemp("shards")
+    run([SAMPLE, "--data", folder, "--steps", 0], check=True)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def images(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("images")
+    run(
+        [sys.executable, PYTORCH_SAMPLE, "--data", folder, "--images", 640, "--epochs", 0],
+        check=True,
+    )
+    return folder
+
+
+@pytest.fixture
+def direct_reads(shards):
+    try:
+        os.close(os.open(shards / "shard-0.bin", os.O_RDONLY | os.O_DIRECT))
+    except OSError as error:
+        forbidden(f"no direct reads in {shards}: {error}")
+
+
+@contextlib.contextmanager
+def mounted(source, point, settings):
+    program = BUILD / "tests/slow-disk"
+    if not program.exists():
+        forbidden("the slow disk was not built: libfuse3 is missing")
+    point.mkdir()
+    command = [str(word) for word in (program, source, point, *settings)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as disk:
+        try:
+            wait_until(lambda: point.is_mount() or disk.poll() is not None)
+            if disk.poll() is not None:
+                forbidden(f"FUSE cannot be mounted: {disk.stderr.read().strip()}")
+            yield point
+        finally:
+            disk.terminate()
+
+
+@pytest.fixture
+def slow_disk(tmp_path):
+    """Shows a folder as if it were on a hard disk."""
+    with contextlib.ExitStack() as stack:
+
+        def mount(source, seek_ms=8, mb_per_s=100, metadata_ms=0, lanes=1):
+            settings = (seek_ms, mb_per_s, metadata_ms, lanes)
+            return stack.enter_context(mounted(source, tmp_path / "slow", settings))
+
+        yield mount

@@ -1,0 +1,140 @@
+"""Reads and bytes per file are exact. The truth is the job's own count."""
+
+import os
+import signal
+import socket
+import sys
+
+import pytest
+from harness import BUILD, SAMPLE, Recording, forbidden, iopf, job, query, run
+
+NAMES = [b"plain", b"with space", b"new\nline", b"\xff\xfe", b"empty", b"last"]
+
+
+@pytest.fixture
+def data(tmp_path):
+    folder = tmp_path / "data"
+    folder.mkdir()
+    for number, name in enumerate(NAMES):
+        lines = 0 if name == b"empty" else 100 * (number + 1)
+        (folder / os.fsdecode(name)).write_bytes(b"a line of some length\n" * lines)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "way",
+    "plain spellings stdio threads forked killed_workers killed exec duplicates relative "
+    "subprocesses".split(),
+)
+def test_counts_equal_the_jobs_own(way, data):
+    status = -signal.SIGKILL if way == "killed" else 0
+    recording = Recording(job("readers", way, data), status=status)
+    assert recording.truth()
+    assert recording.reads_under(data) == recording.truth()
+    assert recording.report()["coverage"]["dropped_events"] == 0
+
+
+def test_the_files_table_tells_the_disk_from_the_cache(shards, direct_reads):
+    command = [SAMPLE, "--device", "cpu", "--data", shards, "--steps", 50, "--hidden", 4]
+    totals = (
+        "SELECT host, sum(reads), sum(bytes_read), sum(device_bytes), sum(stall_ns) "
+        "FROM files WHERE path LIKE '%/shard-%'"
+    )
+    size = 50 * 32 * 4096
+    [(*direct, stall)] = query(Recording([*command, "--direct"], name="a").path, totals)
+    assert direct == [socket.gethostname(), 50 * 32, size, size]
+    assert stall > 0
+
+    for shard in shards.iterdir():
+        shard.read_bytes()
+    [(*cached, cached_stall)] = query(Recording(command, name="b").path, totals)
+    assert cached == [socket.gethostname(), 50 * 32, size, 0]
+    assert cached_stall < stall / 10
+
+
+def test_fuse_has_stalls_and_no_device_count(shards, slow_disk):
+    folder = slow_disk(shards, seek_ms=10)
+    os.symlink(folder, "link")
+    recording = Recording(
+        [SAMPLE, "--device", "cpu", "--data", "link", "--steps", 3, "--readers", 1]
+    )
+    [(device_bytes, stall)] = query(
+        recording.path, "SELECT sum(device_bytes), sum(stall_ns) FROM files WHERE path LIKE '%.bin'"
+    )
+    assert device_bytes is None
+    assert stall >= 3 * 32 * 10e6 * 0.95
+    place = recording.report()["places"][0]
+    assert (place["mount"], place["storage"]) == (str(folder), "FUSE, simulated-disk")
+
+
+def test_bytes_written():
+    program = "import os; os.write(os.open('out', os.O_WRONLY | os.O_CREAT), b'x' * 1234)"
+    recording = Recording([sys.executable, "-c", program])
+    rows = query(recording.path, "SELECT reads, bytes_written FROM files WHERE path LIKE '%/out'")
+    assert rows == [(0, 1234)]
+
+
+@pytest.fixture
+def ring_sample(shards):
+    command = [SAMPLE, "--device", "cpu", "--data", shards, "--hidden", 4, "--io", "uring"]
+    result = run([*command, "--steps", 1])
+    if result.returncode != 0:
+        forbidden(result.stderr.strip())
+    return command
+
+
+@pytest.mark.parametrize("direct", [[], ["--direct"]])
+def test_a_ring_gives_the_same_counts_as_pread(ring_sample, shards, direct_reads, direct):
+    command = [*ring_sample, "--steps", 200, *direct]
+    ring = Recording(command, name="ring").reads_under(shards)
+    assert sum(reads for reads, _ in ring.values()) == 200 * 32
+    assert ring == Recording([*command, "--io", "pread"], name="pread").reads_under(shards)
+
+
+def test_a_ring_shows_latency_from_submission_to_completion(ring_sample, shards, slow_disk):
+    """One lane serves a batch's 32 requests in turn, so the n-th takes at least n seeks."""
+    folder = slow_disk(shards, seek_ms=4)
+    recording = Recording([*ring_sample, "--data", folder, "--readers", 1, "--steps", 12])
+    parsed = recording.report("--window", "all")
+    place = parsed["places"][0]
+    latency = place["io_uring_latency"]
+    batch_time = parsed["devices"][0]["span_ns"] / 12
+    assert latency["count"] == 12 * 32
+    assert 16 * 4e6 < latency["mean_ns"] < batch_time
+    assert 30 * 4e6 < latency["p99_ns"]
+    # The stall is the reader's time, not the sum of its overlapping requests.
+    assert 12 * 32 * 4e6 * 0.9 < place["stall_ns"] <= parsed["devices"][0]["span_ns"]
+    assert parsed["verdict"]["bound"] == "storage_read"
+    for text in (
+        recording.stderr,
+        iopf("report", recording.path).stdout,
+        recording.path.with_suffix(".html").read_text(),
+    ):
+        assert "submission to completion: median" in text
+
+
+def test_ring_latency_equals_the_programs_own_stopwatch(ring_sample, shards, slow_disk):
+    recording = Recording([BUILD / "tests/ring-reader", slow_disk(shards) / "shard-0.bin"])
+    latency = recording.report("--window", "all")["places"][0]["io_uring_latency"]
+    assert latency["count"] == recording.truth()["count"]
+    assert latency["mean_ns"] == pytest.approx(recording.truth()["mean_ns"], rel=0.02)
+
+
+@pytest.mark.slow
+def test_more_files_than_the_collector_remembers(tmp_path):
+    folder = tmp_path / "many"
+    folder.mkdir()
+    for number in range(300_000):
+        (folder / str(number)).write_bytes(b"x" * (number % 7))
+    program = """if True:
+        import os
+        held = os.open("many/6", os.O_RDONLY)
+        for number in [*range(300_000)] * 2:
+            descriptor = os.open(f"many/{number}", os.O_RDONLY)
+            os.read(descriptor, 9)
+            os.close(descriptor)
+        os.read(held, 9)
+    """
+    expected = {f"{folder}/{number}": [2, 2 * (number % 7)] for number in range(300_000)}
+    expected[f"{folder}/6"] = [3, 18]
+    assert Recording([sys.executable, "-c", program]).reads_under(folder) == expected

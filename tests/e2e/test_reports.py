@@ -1,0 +1,127 @@
+"""The reports agree with each other, and keep the job's text inert."""
+
+import html.parser
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, Recording, iopf, job, query, report, verdict
+
+FIXTURE = ROOT / "tests/fixtures/format-1.sqlite"
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, markup):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(markup)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def flowing(text):
+    return " ".join(text.split())
+
+
+def test_the_summary_fits_a_screen_and_all_forms_agree(shards, slow_disk):
+    recording = Recording(job("loop", "gpu", "reader_process", slow_disk(shards), 20))
+    parsed = recording.report()
+    launch_line, summary = recording.stderr.split("\n\n", 1)
+    assert "Ctrl-C" in launch_line
+    assert "\n" not in launch_line
+    lines = summary.replace(str(Path.cwd()), ".").splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) < 80
+    assert "\x1b" not in summary
+    assert re.search(
+        r"GPU 0 was idle \d+% of the time\. \d+ points of that were waits for reads from /",
+        parsed["verdict"]["text"],
+    )
+    assert flowing(summary).startswith(parsed["verdict"]["text"])
+    assert lines[-2] == "Report: ./run.html"
+
+    page = Page(Path("run.html").read_text())
+    assert Path("run.html").read_text() == iopf("report", "run.sqlite", "--format", "html").stdout
+    for text in (page.text, iopf("report", "run.sqlite").stdout):
+        assert parsed["verdict"]["text"] in flowing(text)
+        assert parsed["findings"][0]["cure"] in flowing(text)
+    assert not page.attributes & {"src", "href"}
+
+    [device] = parsed["devices"]
+    stored = query(recording.path, "SELECT kind, span_ns, busy_ns FROM devices")
+    assert stored == [("gpu", device["span_ns"], device["busy_ns"])]
+    assert (
+        dict(query(recording.path, "SELECT cause, idle_ns FROM idle_causes"))
+        == device["idle_causes_ns"]
+    )
+    [(by_interval,)] = query(recording.path, "SELECT sum(idle_ns) FROM intervals")
+    assert by_interval == pytest.approx(device["idle_ns"], abs=2000)
+
+
+def test_hostile_names_stay_text():
+    name = b"<script>alert(1)<!-- \x1b[2J'\"$&%s\xff caf\xc3\xa9"
+    os.mkdir(name)
+    Path(os.fsdecode(name), "data").write_text("x" * 100)
+    program = "import sys; [open(sys.argv[1] + '/data').read() for _ in range(2000)]"
+    recording = Recording([sys.executable, "-c", program, name], "--label", name)
+    assert recording.report()["run"]["label"] == name.decode(errors="backslashreplace")
+    assert list(recording.reads_under(Path.cwd())) == [f"{Path.cwd()}/{os.fsdecode(name)}/data"]
+    for text in (recording.stderr, iopf("report", recording.path).stdout):
+        assert "\x1b" not in text
+        assert "\\xff café" in text
+    page = Page(Path("run.html").read_text())
+    assert "script" not in page.tags
+    assert page.text.count("<script>alert(1)<!-- \\x1b[2J") >= 3
+
+
+def test_a_run_file_of_format_1_opens_whole():
+    """A recording of the C sample with direct reads: 100 steps of 32 samples."""
+    assert query(FIXTURE, "PRAGMA application_id") == [(int.from_bytes(b"iopf", "big"),)]
+    assert query(FIXTURE, "PRAGMA user_version") == [(1,)]
+    parsed = report(FIXTURE, "--window", "all")
+    assert verdict(parsed) == ("storage_read", True)
+    assert (parsed["places"][0]["reads"], parsed["places"][0]["bytes_read"]) == (3200, 3200 * 4096)
+    assert [(parsed["coverage"]["events"],)] == query(FIXTURE, "SELECT sum(events) FROM blocks")
+
+
+def test_the_json_has_the_promised_fields():
+    parsed = report(FIXTURE, "--top", 2)
+    assert parsed["schema"] == 1
+    assert parsed["what_if"] == []
+    assert set(parsed["findings"][0]) == {"id", "text", "cure"}
+    assert set(parsed["coverage"]) >= set(
+        "partial events dropped_events unexplained_bytes warnings".split()
+    )
+    assert set(parsed["devices"][0]) >= set(
+        "kind index rank name span_ns busy_ns idle_ns copy_only_ns collective_only_ns".split()
+    )
+    assert len(parsed["files"]) == 2
+
+
+def test_windows(shards, slow_disk):
+    """Two bursts of work: the first from the slow disk, the second from the cache."""
+    program = f"""if True:
+        import sys, time
+        sys.path.append("{ROOT}/tests/support/jobs")
+        from work import read_sample, spin
+        for folder in sys.argv[1:]:
+            time.sleep(1.5)
+            for _ in range(100):
+                read_sample(folder)
+                spin(0.005)
+    """
+    recording = Recording([sys.executable, "-c", program, slow_disk(shards), shards])
+    assert recording.report("--window", "last")["verdict"]["bound"] == "compute"
+    start = recording.report()["window"]["start_ns"]
+    assert start >= 1.5e9
+    chosen = recording.report("--window", f"{start / 1e9}:{start / 1e9 + 1}")
+    assert chosen["devices"][0]["span_ns"] == 1e9
+    assert verdict(chosen) == ("storage_read", True)
+    assert recording.report("--window", "all")["verdict"]["bound"] == "host_wait"

@@ -1,0 +1,195 @@
+"""iopf run behaves like env, and always leaves a report."""
+
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from harness import BUILD, IOPF, SAMPLE, Recording, iopf, query, report, run, wait_until, words
+
+WAIT_FOR_STDIN = ["sh", "-c", "echo $IOPF_SPOOL; read line"]
+
+
+def start(*arguments):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    return subprocess.Popen(words([IOPF, "run", *arguments]), text=True, **pipes)
+
+
+@pytest.mark.parametrize("ending", ["exit 0", "exit 3", "exit 125", "kill -SEGV $$", "kill $$"])
+def test_streams_and_status_are_the_jobs(ending):
+    command = ["sh", "-c", f"ulimit -c 0; cat; echo problem >&2; {ending}"]
+    bare = run(command, input="some\ninput")
+    recording = Recording(command, status=bare.returncode, input="some\ninput")
+    assert recording.stdout == bare.stdout
+    assert "problem\n" in recording.stderr
+    assert not recording.report()["coverage"]["partial"]
+    assert sorted(os.listdir()) == ["run.html", "run.sqlite"]
+
+
+@pytest.mark.parametrize("setup", ["true", "trap '' CHLD PIPE INT", "exec <&- 2>&-"])
+def test_the_job_inherits_what_it_would_under_env(setup):
+    probe = "sh -c 'ls /proc/$$/fd; exec grep -E \"^Sig(Blk|Ign)\" /proc/self/status'"
+    bare = run(["bash", "-c", f"{setup}; exec env {probe}"])
+    profiled = run(["bash", "-c", f"{setup}; exec {IOPF} run -- {probe}"])
+    assert (profiled.returncode, profiled.stdout) == (0, bare.stdout)
+    assert report("iopf-1.sqlite")["run"]["exit_status"] == 0
+
+
+def test_other_tools_settings_are_kept():
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": "libm.so.6",
+        "CUDA_INJECTION64_PATH": "/theirs.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    }
+    command = ["sh", "-c", "echo $LD_PRELOAD $CUDA_INJECTION64_PATH"]
+    assert Recording(command, env=environment).stdout.endswith(":libm.so.6 /theirs.so\n")
+
+
+def test_ctrl_c_on_a_terminal_ends_the_job_once_and_gives_a_report():
+    program = """if True:
+        import os, signal, time
+        signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+        print("ready", os.isatty(0), os.isatty(1), flush=True)
+        time.sleep(1)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    """
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.environ.pop("NO_COLOR", None)
+        os.execv(IOPF, [IOPF, "run", "--", sys.executable, "-c", program])
+    screen = b""
+    while b"ready True True" not in screen:
+        screen += os.read(terminal, 4096)
+    os.write(terminal, b"\x03")
+    while b"iopf report" not in screen:
+        screen += os.read(terminal, 4096)
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == -signal.SIGINT
+    assert screen.count(b"interrupted") == 1
+    assert b"Ctrl-C" in screen
+    assert b"\x1b[1m" in screen
+    assert report("iopf-1.sqlite")["run"]["signal"] == signal.SIGINT
+
+
+@pytest.mark.parametrize("name", ["TERM", "HUP", "USR1", "USR2", "INT"])
+def test_signals_are_passed_on(name):
+    number = signal.Signals[f"SIG{name}"]
+    program = (
+        f"import signal as s, sys; s.pthread_sigmask(s.SIG_BLOCK, [{number}]); "
+        f"print(flush=True); sys.exit(s.sigwait([{number}]))"
+    )
+    with start("--", sys.executable, "-c", program) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(60) == number
+    assert report("iopf-1.sqlite")["run"]["exit_status"] == number
+
+
+def test_duration_reports_while_the_job_goes_on():
+    with start(
+        "--duration", 0.2, "--", "sh", "-c", "read line; cat /etc/passwd; exit 7"
+    ) as process:
+        while "iopf report" not in process.stderr.readline():
+            assert process.poll() is None
+        parsed = report("iopf-1.sqlite")
+        assert Path("iopf-1.html").exists()
+        assert (parsed["coverage"]["partial"], parsed["run"]["exit_status"]) == (False, None)
+        assert process.communicate("\n")[0] == Path("/etc/passwd").read_text()
+        assert process.returncode == 7
+
+
+def test_delay_leaves_out_the_start_and_still_knows_open_files(tmp_path):
+    Path("data").write_text("x" * 100)
+    program = """if True:
+        import os, time
+        descriptor = os.open("data", os.O_RDONLY)
+        os.read(descriptor, 10)
+        time.sleep(3)
+        os.read(descriptor, 7)
+    """
+    recording = Recording([sys.executable, "-c", program], "--delay", "2s")
+    assert recording.reads_under(tmp_path) == {f"{tmp_path}/data": [1, 7]}
+    assert recording.report()["run"]["recording_start_ns"] >= 2e9
+
+
+def test_a_job_that_ends_before_the_delay():
+    parsed = Recording(["true"], "--delay", "1h").report()
+    assert parsed["verdict"]["input_bound"] is None
+    assert "shorter --delay" in parsed["coverage"]["warnings"][0]
+
+
+def test_a_run_in_progress_or_killed_opens_as_partial_and_leaves_no_spool():
+    with start("-o", "run.sqlite", "--", *WAIT_FOR_STDIN) as process:
+        spool = Path(process.stdout.readline().strip())
+        assert spool.stat().st_mode & 0o077 == 0
+        wait_until(lambda: report("run.sqlite")["devices"][0]["name"].startswith("sh"))
+        assert "another iopf" in iopf("run", "--force", "-o", "run.sqlite", "--", "true").stderr
+        process.kill()
+        process.wait()
+        assert report("run.sqlite.part")["coverage"]["partial"]
+    assert iopf("run", "-o", "run.sqlite", "--", "true").returncode == 125
+    later = Path(Recording(WAIT_FOR_STDIN, name="later", input="\n").stdout.strip())
+    assert not spool.exists()
+    assert not later.exists()
+
+
+def test_a_stopped_collector_costs_records_and_never_the_job(tmp_path):
+    Path("data").write_text("x")
+    program = """if True:
+        import os, signal
+        descriptor = os.open("data", os.O_RDONLY)
+        os.kill(os.getppid(), signal.SIGSTOP)
+        for _ in range(2_500_000):
+            os.pread(descriptor, 1, 0)
+        os.kill(os.getppid(), signal.SIGCONT)
+    """
+    recording = Recording([sys.executable, "-c", program])
+    parsed = recording.report("--window", "all")
+    [(reads, _)] = recording.reads_under(tmp_path).values()
+    assert reads < 2_500_000 <= reads + parsed["coverage"]["dropped_events"]
+    assert parsed["verdict"]["bound"] == "inconclusive"
+    assert query(recording.path, "SELECT value FROM run WHERE key = 'files_complete'") == [(0,)]
+
+
+def test_an_output_that_cannot_grow_costs_the_recording_and_never_the_job(shards):
+    """The limit is set after launch, since the spool is a file too."""
+    script = 'prlimit --pid $PPID --fsize=20000; "$@"; exit 9'
+    command = [SAMPLE, "--device", "cpu", "--data", shards, "--hidden", 4, "--steps", 3000]
+    recording = Recording(["sh", "-c", script, "sh", *command], status=9)
+    assert recording.stdout == run(command).stdout
+    assert "File too large" in recording.stderr
+    assert recording.report()["coverage"]["partial"]
+
+
+def test_names():
+    for _ in range(2):
+        iopf("run", "--", "true", check=True)
+    environment = {**os.environ, "RANK": "3", "TRIAL": "a b"}
+    iopf("run", "-o", "%h-%r-%q{TRIAL}-100%%.db", "--", "true", env=environment, check=True)
+    iopf("run", "-o", "rate-0.1", "--label", "mine", "--", "true", check=True)
+    stem = f"{socket.gethostname()}-3-a b-100%"
+    assert set(os.listdir()) == {
+        *("iopf-1.sqlite", "iopf-1.html", "iopf-2.sqlite", "iopf-2.html"),
+        *(f"{stem}.db", f"{stem}.html", "rate-0.1", "rate-0.1.html"),
+    }
+    assert report("rate-0.1")["run"]["label"] == "mine"
+
+
+def test_the_installed_tree_can_be_moved(tmp_path):
+    run(["cmake", "--install", BUILD, "--prefix", tmp_path / "first"], check=True)
+    os.rename("first", "second")
+    os.symlink(tmp_path / "second/bin/iopf", "link")
+    assert not list(Path("second").rglob("*cupti*"))
+    result = run(["./link", "run", "--", "sh", "-c", "echo $LD_PRELOAD"], check=True)
+    assert result.stdout.startswith(f"{tmp_path}/second/")
+    assert report("iopf-1.sqlite")["devices"][0]["name"].startswith("sh")
+
+    os.rename("second", "with space")
+    result = run(["with space/bin/iopf", "run", "--", "true"])
+    assert result.returncode == 125
+    assert "no space or colon" in result.stderr

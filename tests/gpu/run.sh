@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Builds iopf and checks it on a real GPU. It uses no network and installs nothing: the machine
+# needs a C compiler, CMake, nvcc, and a python3 with PyTorch, torchvision and pytest.
+#
+#   tests/gpu/run.sh [PYTEST OPTION]...   on the GPU machine
+#   tests/gpu/run.sh --pack               beforehand, on a Debian or Ubuntu no newer than that one,
+#                                         if it lacks iopf's libraries; then copy the tree across
+#
+# With IOPF_KEEP=FOLDER, the run files are kept there.
+set -euo pipefail
+# shellcheck source=samples/setup.sh
+source "$(dirname "$0")/../../samples/setup.sh"
+carried=$root/tests/gpu/carried
+export IOPF_BUILD=$root/build-gpu
+
+if [[ ${1:-} == --pack ]]; then
+    mkdir -p "$carried"
+    cd "$carried"
+    rm -f ./*.deb
+    apt-get download libsqlite3-dev libzstd-dev libjson-c-dev uthash-dev liburing-dev libfuse3-dev
+    exit
+fi
+
+prefix=$IOPF_BUILD/carried
+mkdir -p "$prefix"
+shopt -s nullglob
+for package in "$carried"/*.deb; do
+    dpkg-deb --extract "$package" "$prefix"
+done
+# The links to shared libraries lead nowhere. Without them, the static ones are used.
+find "$prefix" -name '*.so' -delete
+
+build "$IOPF_BUILD" -DIOPF_TESTS=ON -DCMAKE_PREFIX_PATH="$prefix/usr"
+nvidia-smi -L || {
+    echo "No NVIDIA GPU was found, so nothing was tested." >&2
+    exit 1
+}
+cd "$root/tests"
+python3 -m pytest gpu "$@"

@@ -1,0 +1,106 @@
+"""Runs iopf as a user would, and reads what it wrote."""
+
+import contextlib
+import json
+import os
+import re
+import sqlite3
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("IOPF_BUILD", ROOT / "build")).resolve()
+IOPF = BUILD / "bin/iopf"
+SAMPLE = BUILD / "bin/iopf-sample-train"
+PYTORCH_SAMPLE = ROOT / "samples/pytorch/train.py"
+INPUT_CAUSES = (
+    "storage_read storage_metadata network preprocess cpu_starved loader_startup loader_other"
+).split()
+
+
+def forbidden(reason):
+    """Skips what this machine cannot do. In CI, nothing may be skipped this way."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def words(command):
+    return [word if isinstance(word, bytes) else str(word) for word in command]
+
+
+def run(command, **options):
+    options = {"capture_output": True, "text": True, "timeout": 300, **options}
+    return subprocess.run(words(command), **options)
+
+
+def iopf(*arguments, **options):
+    return run([IOPF, *arguments], **options)
+
+
+def job(name, *arguments):
+    return [sys.executable, ROOT / "tests/support/jobs" / f"{name}.py", *arguments]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+
+
+def report(path, *options):
+    """The JSON report, checked against what the interface promises of every one."""
+    result = iopf("report", path, "--format", "json", *options)
+    assert result.returncode == 0, result.stderr
+    parsed = json.loads(result.stdout)
+    for device in parsed["devices"]:
+        assert device["busy_ns"] + device["idle_ns"] == device["span_ns"]
+        assert sum(device["idle_causes_ns"].values()) == device["idle_ns"]
+        assert min(device["idle_causes_ns"].values()) >= 0
+    opening = {True: "Yes", False: "No", None: "Cannot tell"}[parsed["verdict"]["input_bound"]]
+    assert parsed["verdict"]["text"].startswith(opening)
+    return parsed
+
+
+def verdict(parsed):
+    return parsed["verdict"]["bound"], parsed["verdict"]["input_bound"]
+
+
+def share(parsed, *causes):
+    """Points of the first device's span."""
+    device = parsed["devices"][0]
+    return 100 * sum(device["idle_causes_ns"][cause] for cause in causes) / device["span_ns"]
+
+
+def stopwatch_share(output):
+    """The PyTorch sample's own figure for its waiting, in points."""
+    waited, elapsed = re.search(r"waited for data (\S+) s of (\S+) s", output).groups()
+    return 100 * float(waited) / float(elapsed)
+
+
+def query(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        database.text_factory = os.fsdecode
+        return database.execute(statement).fetchall()
+
+
+class Recording:
+    def __init__(self, command, *options, status=0, name="run.sqlite", **run_options):
+        self.path = Path(name).resolve()
+        result = iopf("run", "-o", self.path, *options, "--", *command, **run_options)
+        assert result.returncode == status, result.stderr
+        self.stdout, self.stderr = result.stdout, result.stderr
+
+    def report(self, *options):
+        return report(self.path, *options)
+
+    def truth(self):
+        """What the job measured itself, and printed last."""
+        return json.loads(self.stdout.splitlines()[-1])
+
+    def reads_under(self, folder):
+        rows = query(self.path, "SELECT path, reads, bytes_read FROM files WHERE reads > 0")
+        return {path: [reads, size] for path, reads, size in rows if path.startswith(f"{folder}/")}

@@ -1,0 +1,21 @@
+"""The CUDA double, for Python jobs."""
+
+import ctypes
+import os
+from pathlib import Path
+
+KERNEL, COPY, MEMSET, PEER_COPY = range(4)
+
+build = Path(os.environ.get("IOPF_BUILD", Path(__file__).parents[3] / "build"))
+library = ctypes.CDLL(str(build / "tests/libcupti.so.13"))
+library.double_is_tracing.restype = ctypes.c_bool
+init = library.double_init
+synchronize = library.double_synchronize
+
+
+def launch(milliseconds, work=KERNEL, name="gemm", gpu=0, stream=0, latency_ms=0.005):
+    """Returns when the work will start and end."""
+    times = (ctypes.c_int64 * 2)()
+    latency, length = (ctypes.c_int64(round(1e6 * value)) for value in (latency_ms, milliseconds))
+    library.double_launch(work, name.encode(), gpu, stream, latency, length, times)
+    return list(times)

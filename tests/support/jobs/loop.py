@@ -1,0 +1,158 @@
+"""A training loop with a planted bottleneck, on the CUDA double or on the CPU.
+
+It prints when each step's kernel ran, and its own stopwatch's figure for the planted part.
+Usage: loop.py gpu|cpu SHAPE FOLDER [STEPS]
+"""
+
+import concurrent.futures
+import json
+import mmap
+import multiprocessing
+import os
+import queue
+import sys
+import threading
+import time
+
+import gpu_double
+from work import read_forever, read_sample, spin
+
+device, shape, folder = sys.argv[1:4]
+steps = int(sys.argv[4]) if len(sys.argv) > 4 else 60
+
+
+def produce(batches, make):
+    while True:
+        make()
+        batches.put(0)
+
+
+def in_thread(make):
+    batches = queue.Queue(4)
+    threading.Thread(target=produce, args=(batches, make), daemon=True).start()
+    return batches
+
+
+def in_process(make):
+    batches = multiprocessing.Queue(4)
+    multiprocessing.get_context("fork").Process(
+        target=produce, args=(batches, make), daemon=True
+    ).start()
+    return batches
+
+
+def read_batch():
+    for _ in range(3):
+        read_sample(folder)
+
+
+def decode_batch():
+    read_sample(folder)
+    spin(0.03)
+
+
+def checkpoint():
+    """Many small syncs, so that it lasts as long on any disk."""
+    end = time.monotonic() + 0.02
+    while time.monotonic() < end:
+        os.pwrite(output, b"x" * 65536, 0)
+        os.fsync(output)
+
+
+def sleep_beside_a_reader():
+    threading.Thread(target=read_forever, args=(folder,), daemon=True).start()
+    return lambda: time.sleep(0.02)
+
+
+def wait_for_a_logger():
+    batches, acknowledgements = in_process(read_batch), in_process(lambda: time.sleep(0.04))
+    return lambda: (batches.get(), acknowledgements.get())
+
+
+def poll_for(batches):
+    def poll():
+        while not batches:
+            time.sleep(0.001)
+        batches.pop()
+
+    return poll
+
+
+def poll_a_list():
+    batches = []
+    threading.Thread(
+        target=lambda: [batches.append(read_batch()) for _ in range(10 * steps)], daemon=True
+    ).start()
+    return poll_for(batches)
+
+
+def decode_preloaded():
+    for _ in range(100):
+        read_sample(folder)
+    return in_process(lambda: spin(0.03)).get
+
+
+def decode_mapped():
+    with open(f"{folder}/shard-0.bin", "rb") as file:
+        data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    return lambda: (data[0], spin(0.02))
+
+
+def wait_with_timeouts(batches):
+    def take():
+        while True:
+            try:
+                return batches.get(timeout=0.004)
+            except queue.Empty:
+                pass
+
+    return take
+
+
+output = os.open("checkpoint", os.O_WRONLY | os.O_CREAT)
+between_steps = {
+    "inline_reads": lambda: read_batch,
+    "reader_thread": lambda: in_thread(read_batch).get,
+    "reader_process": lambda: in_process(read_batch).get,
+    "relayed": lambda: in_thread(in_process(read_batch).get).get,
+    "timeouts": lambda: wait_with_timeouts(in_process(read_batch)),
+    "backward_thread": lambda: in_process(read_batch).get,
+    "decoding_process": lambda: in_process(decode_batch).get,
+    "hidden_disk": lambda: in_thread(lambda: read_sample(folder)).get,
+    "sleep": lambda: lambda: time.sleep(0.02),
+    "spin": lambda: lambda: spin(0.02),
+    "checkpoint": lambda: checkpoint,
+    "late_start": lambda: lambda: None,
+    "sleep_beside_a_reader": sleep_beside_a_reader,
+    "logger": wait_for_a_logger,
+    "polling": poll_a_list,
+    "preloaded": decode_preloaded,
+    "mapped": decode_mapped,
+}[shape]()
+
+step_ms = 30 if shape == "hidden_disk" else 10
+launcher = concurrent.futures.ThreadPoolExecutor(1)
+
+
+def train():
+    if device == "cpu":
+        return spin(step_ms / 1000)
+    if shape == "backward_thread":
+        times = launcher.submit(gpu_double.launch, step_ms).result()
+    else:
+        times = gpu_double.launch(step_ms, latency_ms=20 if shape == "late_start" else 0.005)
+    gpu_double.synchronize()
+    return times
+
+
+if device == "gpu":
+    gpu_double.init(1)
+between_steps()
+start = time.monotonic_ns()
+kernels, planted = [train()], 0
+for _ in range(steps - 1):
+    before = time.monotonic_ns()
+    between_steps()
+    planted += time.monotonic_ns() - before
+    kernels.append(train())
+print(json.dumps({"kernels": kernels, "planted": planted, "elapsed": time.monotonic_ns() - start}))
