@@ -5,16 +5,14 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gcc
   - gcc_linux-64
   - cmake
   - make
   - libsqlite
   - zstd
   - json-c
-  - uthash
   - liburing
   # For the tests
   - cmocka
-  - libfuse=3
+  - libfuse3
   - python=3.12

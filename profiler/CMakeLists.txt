@@ -1,5 +1,5 @@
 add_library(iopf-core STATIC
-    base/error.c base/memory.c base/text.c base/units.c
+    base/error.c base/memory.c base/table.c base/text.c base/units.c
     collect/arena.c collect/drain.c collect/files.c collect/gpu.c collect/job.c collect/mounts.c
     collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
     store/block.c store/part.c store/run.c store/run_file.c
@@ -11,7 +11,7 @@ target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
 target_compile_definitions(iopf-core PUBLIC
     IOPF_VERSION="${PROJECT_VERSION}" IOPF_PROBE_DIR="${IOPF_PROBE_DIR}")
 target_link_libraries(iopf-core PUBLIC
-    lib::sqlite3 lib::zstd lib::uthash Threads::Threads ${CMAKE_DL_LIBS} m)
+    lib::sqlite3 lib::zstd Threads::Threads ${CMAKE_DL_LIBS} m)
 if(IOPF_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_compile_options(iopf-core PUBLIC ${sanitizers})

@@ -44,7 +44,6 @@ install_build_packages() {
     want libsqlite3-dev has_header sqlite3.h
     want libzstd-dev has_header zstd.h
     want libjson-c-dev has_header json-c/json.h
-    want uthash-dev has_header uthash.h
     install_wanted
     want liburing-dev has_header liburing.h
     try_to_install || echo "Going on without liburing: the sample will have no --io uring." >&2

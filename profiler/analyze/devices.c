@@ -3,6 +3,7 @@
 #include "analyze/gpus.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define RIPE_AFTER_NS (500 * MILLISECOND)

@@ -14,7 +14,6 @@ enum {
 
 /* The suppliers that ever ended one thread's waits on one queue. */
 struct queue {
-    UT_hash_handle hh;
     struct queue_key {
         int64_t waiter, queue;
     } key;
@@ -36,16 +35,14 @@ struct actor {
 struct feeders {
     const struct timelines *timelines;
     const struct survey *survey;
-    struct queue *queues;
+    struct table queues;
     struct actor **actors; /* by thread, made when needed */
 };
 
 static struct queue *find_queue(const struct feeders *feeders, int64_t waiter, int64_t number)
 {
     struct queue_key key = {waiter, number};
-    struct queue *queue = NULL;
-    HASH_FIND(hh, feeders->queues, &key, sizeof key, queue);
-    return queue;
+    return table_find(&feeders->queues, &key, sizeof key);
 }
 
 /* A wait that leads back downstream is back-pressure, not work. Both ends of `cat file |` may read
@@ -63,12 +60,8 @@ static bool is_upstream(const struct survey *survey, int64_t waiter_id, int64_t 
 
 static void add_feeder(struct feeders *feeders, const struct link *link)
 {
-    struct queue *queue = find_queue(feeders, link->key.waiter, link->key.queue);
-    if (!queue) {
-        queue = NEW(struct queue);
-        queue->key = (struct queue_key){link->key.waiter, link->key.queue};
-        HASH_ADD(hh, feeders->queues, key, sizeof queue->key, queue);
-    }
+    struct queue_key key = {link->key.waiter, link->key.queue};
+    struct queue *queue = table_get(&feeders->queues, &key, sizeof key, sizeof *queue);
     int64_t actor = thread_facts(feeders->survey, link->key.waker)->actor;
     ARRAY_FOR_EACH (known, queue->actors)
         if (*known == actor)
@@ -234,8 +227,9 @@ void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *
     split_wait(feeders, thread, wait, time, 0, blame);
 }
 
-static void free_queue(struct queue *queue)
+static void free_queue(void *item)
 {
+    struct queue *queue = item;
     free(queue->actors.items);
     free(queue);
 }
@@ -245,6 +239,6 @@ void feeders_free(struct feeders *feeders)
     for (size_t thread = 0; thread < feeders->survey->threads.count; thread++)
         free(feeders->actors[thread]);
     free(feeders->actors);
-    HASH_RELEASE(feeders->queues, free_queue);
+    table_free(&feeders->queues, free_queue);
     free(feeders);
 }

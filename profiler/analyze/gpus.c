@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* After --delay, CUPTI starts this soon in a process that is using a GPU already. */

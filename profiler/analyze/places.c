@@ -1,7 +1,8 @@
 #include "analyze/places.h"
 
+#include "base/table.h"
 #include <stdbool.h>
-#include <uthash.h>
+#include <string.h>
 
 enum {
     MAX_FOLDERS = 200000,
@@ -11,9 +12,8 @@ enum {
 };
 
 struct folder {
-    UT_hash_handle hh;
     struct folder *parent;
-    struct folder *children;
+    struct table children;
     int64_t mount;
     int64_t uses; /* after places_choose(), those of all folders below too */
     int64_t used_children;
@@ -31,7 +31,7 @@ static struct folder *add_folder(struct places *places, struct folder *parent, i
     folder->mount = mount;
     memcpy(folder->name, name, length);
     if (parent)
-        HASH_ADD_KEYPTR(hh, parent->children, folder->name, length, folder);
+        table_add(&parent->children, folder->name, length, folder);
     *ARRAY_ADD(places->folders) = folder;
     return folder;
 }
@@ -45,8 +45,7 @@ struct folder *places_folder_of(struct places *places, int64_t mount, const char
     for (const char *name = path + (path[0] == '/'), *slash; (slash = strchr(name, '/'));
          name = slash + 1) {
         size_t length = (size_t)(slash - name);
-        struct folder *child = NULL;
-        HASH_FIND(hh, folder->children, name, length, child);
+        struct folder *child = table_find(&folder->children, name, length);
         if (!child && (places->chosen.count > 0 || places->folders.count >= MAX_FOLDERS))
             break;
         folder = child ? child : add_folder(places, folder, mount, name, length);
@@ -119,7 +118,7 @@ uint32_t folder_place(const struct folder *folder)
 void places_free(struct places *places)
 {
     ARRAY_FOR_EACH (folder, places->folders)
-        HASH_CLEAR(hh, (*folder)->children);
+        table_free(&(*folder)->children, NULL);
     ARRAY_FOR_EACH (folder, places->folders)
         free(*folder);
     ARRAY_FOR_EACH (place, places->chosen)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* A seek takes longer than this, and flash storage hardly ever does. */

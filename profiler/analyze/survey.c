@@ -4,6 +4,7 @@
 #include "analyze/software.h"
 #include "base/text.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* Past this, new links are told apart by their threads only. */
@@ -135,11 +136,10 @@ static void add_call(struct survey *survey, struct thread_facts *thread, const s
 static void add_link(struct survey *survey, const struct event *event)
 {
     struct link_key key = {event->thread, event->wait.waker, event->wait.queue};
-    struct link *link = NULL;
-    HASH_FIND(hh, survey->links, &key, sizeof key, link);
-    if (!link && HASH_COUNT(survey->links) >= MAX_LINKS_WITH_QUEUES) {
+    struct link *link = table_find(&survey->links, &key, sizeof key);
+    if (!link && survey->links.count >= MAX_LINKS_WITH_QUEUES) {
         key.queue = 0;
-        HASH_FIND(hh, survey->links, &key, sizeof key, link);
+        link = table_find(&survey->links, &key, sizeof key);
     }
     ARRAY_EXTEND(survey->threads, (size_t)key.waker + 1);
     int64_t cpu = thread_facts(survey, key.waiter)->own_cpu;
@@ -147,7 +147,7 @@ static void add_link(struct survey *survey, const struct event *event)
         link = NEW(struct link);
         link->key = key;
         link->first_cpu = cpu;
-        HASH_ADD(hh, survey->links, key, sizeof key, link);
+        table_add(&survey->links, &link->key, sizeof key, link);
     }
     link->count++;
     link->waited += event->end - event->start;
@@ -281,7 +281,7 @@ void survey_free(struct survey *survey)
         free(mount->type);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         free(binding->name);
-    HASH_RELEASE(survey->links, free);
+    table_free(&survey->links, free);
     places_free(&survey->places);
     void *owned[] = {
         survey->threads.items, survey->processes.items,    survey->mounts.items,

@@ -4,7 +4,7 @@
 #include "analyze/places.h"
 #include "analyze/summary.h"
 
-#include <uthash.h>
+#include "base/table.h"
 
 struct range {
     int64_t start;
@@ -58,7 +58,6 @@ struct process_facts {
 
 /* The waits of one thread that one other ended, through one queue. */
 struct link {
-    UT_hash_handle hh;
     struct link_key {
         int64_t waiter, waker, queue;
     } key;
@@ -113,7 +112,7 @@ struct survey {
     ARRAY(struct gpu_binding) gpu_bindings;
     ARRAY(struct gpu_facts) gpus; /* those that did work */
     ARRAY(struct range) losses;   /* sorted and disjoint */
-    struct link *links;
+    struct table links;
     struct places places;
 };
 
@@ -146,5 +145,4 @@ static inline int64_t range_overlap(struct range a, struct range b)
 /* Widens `range` to hold `other`. A range that ends at 0 is empty. */
 void range_include(struct range *range, struct range other);
 
-#define FOR_EACH_LINK(item, survey)                                                                \
-    for (const struct link *item = (survey)->links; item; item = item->hh.next)
+#define FOR_EACH_LINK(item, survey) TABLE_FOR_EACH (const struct link, item, (survey)->links)

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {

@@ -38,7 +38,6 @@ static bool is_ancestor(const struct survey *survey, int64_t elder, int64_t proc
 
 /* What one process took from another. */
 struct traffic {
-    UT_hash_handle hh;
     struct process_pair {
         int64_t taker, giver;
     } key;
@@ -47,27 +46,15 @@ struct traffic {
     int64_t taker_cpu; /* used while it was taking */
 };
 
-static struct traffic *find_traffic(struct traffic *table, struct process_pair key)
+static struct table sum_traffic(const struct survey *survey)
 {
-    struct traffic *traffic = NULL;
-    HASH_FIND(hh, table, &key, sizeof key, traffic);
-    return traffic;
-}
-
-static struct traffic *sum_traffic(const struct survey *survey)
-{
-    struct traffic *table = NULL;
+    struct table table = {0};
     FOR_EACH_LINK (link, survey) {
         struct process_pair key = {thread_facts(survey, link->key.waiter)->process,
                                    thread_facts(survey, link->key.waker)->process};
         if (key.taker == key.giver)
             continue;
-        struct traffic *traffic = find_traffic(table, key);
-        if (!traffic) {
-            traffic = NEW(struct traffic);
-            traffic->key = key;
-            HASH_ADD(hh, table, key, sizeof key, traffic);
-        }
+        struct traffic *traffic = table_get(&table, &key, sizeof key, sizeof *traffic);
         traffic->count += link->count;
         traffic->bytes += link->bytes;
         traffic->taker_cpu = MAX(traffic->taker_cpu, link->last_cpu - link->first_cpu);
@@ -78,7 +65,7 @@ static struct traffic *sum_traffic(const struct survey *survey)
 /* A launcher or tee also takes from the trainer, but only its log. A consumer takes the data itself
  * (a tenth of what was read), or is an ancestor that sends requests or works (a twentieth as much)
  * between batches. */
-static bool consumes(const struct survey *survey, struct traffic *table,
+static bool consumes(const struct survey *survey, const struct table *table,
                      const struct traffic *traffic)
 {
     struct process_pair pair = traffic->key;
@@ -88,7 +75,7 @@ static bool consumes(const struct survey *survey, struct traffic *table,
     if (giver->data.bytes > 0 && traffic->bytes > giver->data.bytes / 10)
         return true;
     return traffic->count > 1 && is_ancestor(survey, pair.taker, pair.giver) &&
-           (find_traffic(table, (struct process_pair){pair.giver, pair.taker}) ||
+           (table_find(table, &(struct process_pair){pair.giver, pair.taker}, sizeof pair) ||
             traffic->taker_cpu > giver->cpu / 20);
 }
 
@@ -96,14 +83,14 @@ static bool consumes(const struct survey *survey, struct traffic *table,
 static int64_t *find_consumers(const struct survey *survey)
 {
     int64_t *consumers = checked(calloc(survey->processes.count, sizeof *consumers));
-    struct traffic *table = sum_traffic(survey);
-    for (const struct traffic *traffic = table; traffic; traffic = traffic->hh.next) {
+    struct table table = sum_traffic(survey);
+    TABLE_FOR_EACH (const struct traffic, traffic, table) {
         int64_t *consumer = &consumers[traffic->key.giver];
         bool nearer = !*consumer || is_ancestor(survey, *consumer, traffic->key.taker);
-        if (nearer && consumes(survey, table, traffic))
+        if (nearer && consumes(survey, &table, traffic))
             *consumer = traffic->key.taker;
     }
-    HASH_RELEASE(table, free);
+    table_free(&table, free);
     return consumers;
 }
 

@@ -44,14 +44,3 @@ void *array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, 
 
 /* For comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
-/* Empties a uthash table, passing each item to `release`. */
-#define HASH_RELEASE(table, release)                                                               \
-    do {                                                                                           \
-        __typeof__(table) item_ = (table);                                                         \
-        HASH_CLEAR(hh, table);                                                                     \
-        for (__typeof__(table) next_; item_; item_ = next_) {                                      \
-            next_ = item_->hh.next;                                                                \
-            release(item_);                                                                        \
-        }                                                                                          \
-    } while (0)

@@ -8,7 +8,7 @@
 struct files {
     const struct sink *sink;
     struct mounts *mounts;
-    struct file *by_path;
+    struct table by_path;
     ARRAY(struct file *) by_id;
     int64_t last_id;
 };
@@ -49,8 +49,9 @@ static int64_t free_id(struct files *files)
         struct file **slot = ARRAY_AT(files->by_id, files->last_id);
         if (*slot && (*slot)->holders > 0)
             continue;
-        if (*slot && files->by_path)
-            HASH_DEL(files->by_path, *slot);
+        if (*slot)
+            table_remove(&files->by_path, &(*slot)->device,
+                         sizeof(uint64_t) + strlen((*slot)->path));
         free(*slot);
         *slot = NULL;
         return files->last_id;
@@ -66,7 +67,7 @@ static struct file *add_file(struct files *files, const void *key, size_t key_si
     struct file *file = checked(calloc(1, offsetof(struct file, device) + key_size + 1));
     file->id = id;
     memcpy((char *)file + offsetof(struct file, device), key, key_size);
-    HASH_ADD(hh, files->by_path, device, key_size, file);
+    table_add(&files->by_path, &file->device, key_size, file);
     files->by_id.items[id] = file;
     int64_t mount = mounts_find(files->mounts, file->device, file->path, pid);
     sink_add(files->sink, &(struct event){EVENT_FILE, .file = {id, mount}, .text = file->path});
@@ -91,8 +92,7 @@ struct file *files_find(struct files *files, const char *directory, const char *
     path_normalize(key.path);
 
     size_t key_size = sizeof key.device + strlen(key.path);
-    struct file *file = NULL;
-    HASH_FIND(hh, files->by_path, &key, key_size, file);
+    struct file *file = table_find(&files->by_path, &key, key_size);
     return file ? file : add_file(files, &key, key_size, pid);
 }
 
@@ -111,7 +111,7 @@ void file_release(struct file *file)
 
 void files_free(struct files *files)
 {
-    HASH_RELEASE(files->by_path, free);
+    table_free(&files->by_path, free);
     mounts_free(files->mounts);
     free(files->by_id.items);
     free(files);

@@ -4,10 +4,9 @@
 
 #include "collect/mounts.h"
 
-#include <uthash.h>
+#include "base/table.h"
 
 struct file {
-    UT_hash_handle hh;
     int64_t id;
     int64_t holders; /* descriptors and requests; a held file keeps its number */
     uint64_t device; /* with the path, the table's key */

@@ -2,29 +2,23 @@
 
 #include "base/units.h"
 
+#include <string.h>
+
 /* GPU times are mapped onto the host's clock, and can fall a little before their launch. Launches
  * are placed this much early, so that the stream always has them before their work. */
 #define LAUNCH_LEAD_NS MILLISECOND
 
 struct kernel_name {
-    UT_hash_handle hh;
     uint64_t key[2];
     int64_t id;
     char *text;
 };
 
-static struct kernel_name *find_name(struct gpu_names *names, const struct thread *main,
-                                     uint64_t address, bool create)
+static struct kernel_name *name_at(struct gpu_names *names, const struct thread *main,
+                                   uint64_t address)
 {
     uint64_t key[2] = {(uint64_t)main->process->id, address};
-    struct kernel_name *name = NULL;
-    HASH_FIND(hh, names->by_address, key, sizeof key, name);
-    if (!name && create) {
-        name = NEW(struct kernel_name);
-        memcpy(name->key, key, sizeof key);
-        HASH_ADD(hh, names->by_address, key, sizeof key, name);
-    }
-    return name;
+    return table_get(&names->by_address, key, sizeof key, sizeof(struct kernel_name));
 }
 
 static void add_name(struct gpu_names *names, const struct sink *sink, const struct thread *main,
@@ -32,7 +26,7 @@ static void add_name(struct gpu_names *names, const struct sink *sink, const str
 {
     if (names->last_id + 1 >= EVENT_MAX_ID)
         return;
-    struct kernel_name *name = find_name(names, main, record->address, true);
+    struct kernel_name *name = name_at(names, main, record->address);
     if (name->text && strcmp(name->text, text) == 0)
         return;
     free(name->text);
@@ -57,10 +51,8 @@ static void add_work(struct gpu_names *names, const struct sink *sink, const str
     event.gpu_work.stream = record->stream;
     event.gpu_work.correlation = record->correlation;
     event.gpu_work.detail = sink_amount(record->detail);
-    if (record->work == RECORD_GPU_KERNEL) {
-        const struct kernel_name *name = find_name(names, main, record->detail, false);
-        event.gpu_work.detail = name ? name->id : 0;
-    }
+    if (record->work == RECORD_GPU_KERNEL)
+        event.gpu_work.detail = name_at(names, main, record->detail)->id;
     part_add(sink->writer, SOURCE_GPU, &event);
 }
 
@@ -145,13 +137,14 @@ void gpu_translate(struct gpu_names *names, struct tasks *tasks, const struct th
     }
 }
 
-static void free_name(struct kernel_name *name)
+static void free_name(void *item)
 {
+    struct kernel_name *name = item;
     free(name->text);
     free(name);
 }
 
 void gpu_names_free(struct gpu_names *names)
 {
-    HASH_RELEASE(names->by_address, free_name);
+    table_free(&names->by_address, free_name);
 }

@@ -4,7 +4,7 @@
 #include "collect/tasks.h"
 
 struct gpu_names {
-    struct kernel_name *by_address;
+    struct table by_address;
     int64_t last_id;
 };
 

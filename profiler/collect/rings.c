@@ -1,36 +1,27 @@
 #include "collect/rings.h"
 
-#include <utlist.h>
-
 enum {
     MAX_PENDING = 1 << 20
 };
 
 struct request {
-    struct request *prev, *next;
+    struct request *next;
     struct event event;
     struct file *file;
     bool is_file_io;
 };
 
 struct request_queue {
-    UT_hash_handle hh;
     uint64_t key[2];
-    struct request *requests;
+    struct request *requests, *last;
 };
 
 static struct request_queue *find_queue(struct rings *rings, const struct thread *thread,
                                         const struct ring_record *record, bool create)
 {
     uint64_t key[2] = {(uint64_t)thread->process->id << 32 | record->ring, record->user_data};
-    struct request_queue *queue = NULL;
-    HASH_FIND(hh, rings->queues, key, sizeof key, queue);
-    if (!queue && create) {
-        queue = NEW(struct request_queue);
-        memcpy(queue->key, key, sizeof key);
-        HASH_ADD(hh, rings->queues, key, sizeof key, queue);
-    }
-    return queue;
+    return create ? table_get(&rings->queues, key, sizeof key, sizeof(struct request_queue))
+                  : table_find(&rings->queues, key, sizeof key);
 }
 
 /* One call submits or completes many requests. Charging it to any of them with equal chance keeps
@@ -71,7 +62,8 @@ void rings_submit(struct rings *rings, struct thread *thread, const struct ring_
     request->event.call.offset = record->value;
     request->event.call.direct = target.direct;
     struct request_queue *queue = find_queue(rings, thread, record, true);
-    DL_APPEND(queue->requests, request);
+    *(queue->requests ? &queue->last->next : &queue->requests) = request;
+    queue->last = request;
     count_request(rings, thread, request, 1);
 }
 
@@ -88,10 +80,10 @@ void rings_complete(struct rings *rings, struct thread *thread, const struct rin
         sink_add(rings->sink, event);
     count_request(rings, thread, request, -1);
     file_release(request->file);
-    DL_DELETE(queue->requests, request);
+    queue->requests = request->next;
     free(request);
     if (!queue->requests) {
-        HASH_DEL(rings->queues, queue);
+        table_remove(&rings->queues, queue->key, sizeof queue->key);
         free(queue);
     }
 }
@@ -112,8 +104,9 @@ void rings_call(struct rings *rings, struct thread *thread, const struct file_re
     sink_add(rings->sink, &event);
 }
 
-static void free_queue(struct request_queue *queue)
+static void free_queue(void *item)
 {
+    struct request_queue *queue = item;
     for (struct request *request = queue->requests, *next; request; request = next) {
         next = request->next;
         free(request);
@@ -123,5 +116,5 @@ static void free_queue(struct request_queue *queue)
 
 void rings_free(struct rings *rings)
 {
-    HASH_RELEASE(rings->queues, free_queue);
+    table_free(&rings->queues, free_queue);
 }

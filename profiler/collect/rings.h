@@ -5,7 +5,7 @@
 
 struct rings {
     const struct sink *sink;
-    struct request_queue *queues;
+    struct table queues;
     int64_t pending;
     int64_t pending_on_files;
     unsigned short random_state[3];

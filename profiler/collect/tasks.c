@@ -42,15 +42,13 @@ static struct process *add_process(struct tasks *tasks, uint32_t image)
     *ARRAY_ADD(tasks->open_tables) = process;
     process->id = (int64_t)tasks->processes.count;
     if (image)
-        HASH_ADD(hh, tasks->images, image, sizeof image, process);
+        table_add(&tasks->images, &process->image, sizeof image, process);
     return process;
 }
 
 struct thread *tasks_find(const struct tasks *tasks, uint64_t task)
 {
-    struct thread *thread = NULL;
-    HASH_FIND(hh, tasks->threads, &task, sizeof task, thread);
-    return thread;
+    return table_find(&tasks->threads, &task, sizeof task);
 }
 
 /* The CUDA probe knows no image. It belongs to the latest process with its pid. */
@@ -58,7 +56,7 @@ static struct process *process_of(struct tasks *tasks, const struct record_origi
 {
     struct process *process = NULL;
     if (origin->image) {
-        HASH_FIND(hh, tasks->images, &origin->image, sizeof origin->image, process);
+        process = table_find(&tasks->images, &origin->image, sizeof origin->image);
     } else {
         struct thread *main = tasks_find(tasks, task_id(origin->pid_namespace, origin->pid));
         process = main ? main->process : NULL;
@@ -75,8 +73,8 @@ static struct process *process_of(struct tasks *tasks, const struct record_origi
 /* Thread ids are reused, and exec keeps them, so an entry can come to stand for a new thread. */
 static void begin_thread(struct tasks *tasks, struct thread *thread, struct process *process)
 {
-    *thread = (struct thread){thread->hh, thread->task, ++tasks->last_thread_id, process,
-                              .watched = thread->watched};
+    *thread =
+        (struct thread){thread->task, ++tasks->last_thread_id, process, .watched = thread->watched};
     if (!thread->watched)
         *ARRAY_ADD(tasks->watched) = thread;
     thread->watched = true;
@@ -94,7 +92,7 @@ static struct thread *thread_in(struct tasks *tasks, struct process *process, ui
     if (!thread) {
         thread = NEW(struct thread);
         thread->task = task;
-        HASH_ADD(hh, tasks->threads, task, sizeof task, thread);
+        table_add(&tasks->threads, &thread->task, sizeof task, thread);
     }
     begin_thread(tasks, thread, process);
     return thread;
@@ -142,8 +140,7 @@ void tasks_announce_thread(struct tasks *tasks, struct thread *thread, const cha
 void tasks_fork(struct tasks *tasks, const struct process *parent, uint32_t child_image,
                 uint64_t time)
 {
-    struct process *child = NULL;
-    HASH_FIND(hh, tasks->images, &child_image, sizeof child_image, child);
+    struct process *child = table_find(&tasks->images, &child_image, sizeof child_image);
     if (child || !(child = add_process(tasks, child_image)))
         return;
     child->last_active = time;
@@ -172,8 +169,8 @@ void tasks_release_ended(struct tasks *tasks, uint64_t now)
 
 void tasks_free(struct tasks *tasks)
 {
-    HASH_RELEASE(tasks->threads, free);
-    HASH_CLEAR(hh, tasks->images);
+    table_free(&tasks->threads, free);
+    table_free(&tasks->images, NULL);
     ARRAY_FOR_EACH (process, tasks->processes) {
         release_descriptors(*process);
         free((*process)->directory);

@@ -20,7 +20,6 @@ struct sampling {
 
 /* One program image: an exec starts a new one. */
 struct process {
-    UT_hash_handle hh;
     uint32_t image;
     int64_t id;
     struct record_origin origin;
@@ -32,7 +31,6 @@ struct process {
 };
 
 struct thread {
-    UT_hash_handle hh;
     uint64_t task;
     int64_t id;
     struct process *process;
@@ -46,8 +44,8 @@ struct thread {
 
 struct tasks {
     const struct sink *sink;
-    struct thread *threads;              /* by task; the latest with that id */
-    struct process *images;              /* by image */
+    struct table threads;                /* by task; the latest with that id */
+    struct table images;                 /* by image */
     ARRAY(struct process *) processes;   /* all, by id - 1 */
     ARRAY(struct thread *) watched;      /* threads not known to have ended */
     ARRAY(struct process *) open_tables; /* processes whose descriptors are still kept */
