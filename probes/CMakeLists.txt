@@ -17,6 +17,6 @@ function(add_probe name)
 endfunction()
 
 add_probe(iopf-io
-    io/descriptors.c io/links.c io/paths.c io/real.c io/task.c io/transfers.c io/uring.c
-    io/waits.c io/wrappers.c)
+    io/aio.c io/descriptors.c io/links.c io/paths.c io/programs.c io/real.c io/streams.c
+    io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c)
 add_probe(iopf-cuda cuda/activity.c cuda/inject.c cuda/library.c)

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define SPOOL_VARIABLE "IOPF_SPOOL"
+#define SHIM_FILE_NAME "libiopf-io.so"
 #define SPOOL_MAGIC UINT64_C(0x3130707366706f69) /* "iopfsp01" */
 
 enum {
@@ -87,6 +88,10 @@ enum record_kind {
     RECORD_RING_SUBMIT,
     RECORD_RING_COMPLETE,
     RECORD_RING_CALL,
+    RECORD_RING_FILE,
+    RECORD_SOCKET,
+    RECORD_EXEC,
+    RECORD_HIDDEN_IO,
     RECORD_GPU_STATUS,
     RECORD_GPU_DEVICE,
     RECORD_GPU_NAME,
@@ -130,6 +135,7 @@ struct usage_record {
     struct record head;
     uint64_t cpu_ns;
     uint64_t blocks_read; /* 512 bytes each */
+    uint64_t bytes_seen;  /* what wrapped calls added to the kernel's rchar */
     uint32_t voluntary_switches;
     uint32_t involuntary_switches;
     uint32_t major_faults;
@@ -145,7 +151,9 @@ enum record_operation {
     RECORD_OP_LIST,
     RECORD_OP_CLOSE,
     RECORD_OP_SYNC,
-    RECORD_OP_MAP,
+    RECORD_OP_MAP,   /* the offset is the address */
+    RECORD_OP_UNMAP, /* the same, with no descriptor */
+    RECORD_OP_AWAIT, /* may wait for data, and returns none: read-ahead, a seek, a socket's poll */
     RECORD_OPS,
 };
 
@@ -183,7 +191,6 @@ enum record_wait {
     RECORD_WAIT_SLEEP,
     RECORD_WAIT_GIL,
     RECORD_WAIT_OUTPUT, /* a full pipe or socket, or a terminal */
-    RECORD_WAIT_NETWORK,
     RECORD_WAITS,
 };
 
@@ -198,7 +205,48 @@ struct wait_record {
     uint32_t outcome;
 };
 
-/* RECORD_RING_SUBMIT and RECORD_RING_COMPLETE. The collector pairs them by ring and user data. */
+/* Names a TCP socket by its peer, after which it is recorded like a file. */
+struct socket_record {
+    struct record head;
+    struct descriptor_ref opened;
+    uint16_t family;
+    uint16_t port; /* in network order */
+    uint8_t address[16];
+};
+
+enum record_exec {
+    RECORD_EXEC_WITH_SHIM,
+    RECORD_EXEC_WITHOUT_SHIM, /* its environment has lost iopf's variables */
+    RECORD_EXEC_FAILED,
+};
+
+/* A program is starting, and should announce itself next. Text: its path. */
+struct exec_record {
+    struct record head;
+    uint64_t start;
+    uint32_t pid;
+    uint32_t outcome;
+};
+
+enum record_hidden_io {
+    RECORD_HIDDEN_RING,
+    RECORD_HIDDEN_POSIX_AIO,
+};
+
+/* The process does I/O in a way that the shim cannot follow. Text: the program's name. */
+struct hidden_io_record {
+    struct record head;
+    uint32_t way;
+};
+
+/* RECORD_RING_FILE registers a descriptor as the fixed file `value`; -1 empties that slot.
+ * A request on a fixed file has RING_FIXED_FILE as its descriptor, and the slot as the tag. */
+enum {
+    RING_FIXED_FILE = -2
+};
+
+/* libaio's contexts count as rings.
+ * RECORD_RING_SUBMIT and RECORD_RING_COMPLETE. The collector pairs them by ring and user data. */
 struct ring_record {
     struct record head;
     uint64_t user_data;

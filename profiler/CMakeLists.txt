@@ -1,10 +1,13 @@
 add_library(iopf-core STATIC
     base/error.c base/memory.c base/table.c base/text.c base/units.c
-    collect/arena.c collect/drain.c collect/files.c collect/gpu.c collect/job.c collect/mounts.c
+    collect/arena.c collect/disks.c collect/drain.c collect/files.c collect/gpu.c collect/job.c
+    collect/kernel_counts.c collect/mappings.c collect/mounts.c collect/programs.c
     collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
+    collect/trial.c
     store/block.c store/part.c store/run.c store/run_file.c
     analyze/analyze.c analyze/blame.c analyze/coverage.c analyze/devices.c analyze/feeders.c
     analyze/findings.c analyze/gpus.c analyze/histogram.c analyze/host.c analyze/ledger.c
+    analyze/data_use.c analyze/file_table.c analyze/mapped.c analyze/mounts.c
     analyze/places.c analyze/roles.c analyze/software.c analyze/storage.c analyze/summary.c
     analyze/survey.c analyze/timeline.c analyze/trainers.c analyze/verdict.c analyze/window.c)
 target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
@@ -18,7 +21,7 @@ if(IOPF_SANITIZE)
     target_link_options(iopf-core PUBLIC ${sanitizers})
 endif()
 
-add_executable(iopf cli/main.c cli/options.c cli/outputs.c cli/report.c cli/run.c)
+add_executable(iopf cli/doctor.c cli/main.c cli/options.c cli/outputs.c cli/report.c cli/run.c)
 target_link_libraries(iopf PRIVATE iopf-core iopf-reports)
 add_dependencies(iopf iopf-io iopf-cuda)
 install(TARGETS iopf RUNTIME DESTINATION bin)

@@ -164,6 +164,11 @@ static void put_recording(FILE *out, const struct summary *summary)
         put(out, "<dt>Label</dt><dd>$</dd>\n", run->label);
     put(out, "<dt>Host</dt><dd>$, $ cores</dd>\n<dt>Launched</dt><dd>$</dd>\n", run->host,
         units_count(run->cores).text, launched);
+    ARRAY_FOR_EACH (mount, summary->mounts) {
+        char *phrase = mount_phrase(mount);
+        put(out, "<dt>Mount</dt><dd>$</dd>\n", phrase);
+        free(phrase);
+    }
     put(out, "<dt>Recorded</dt><dd>$ and $ events, by iopf $; $</dd>\n</dl>\n</section>\n",
         units_time(run->ended - run->began).text, units_count(summary->coverage.events).text,
         run->version, ending);

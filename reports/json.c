@@ -107,11 +107,31 @@ static void add_storage(json_object *root, const struct summary *summary, size_t
         add_text(object, "mount", place->mount_point);
         add_text(object, "storage", place->storage);
         add_latency(object, "call_latency", place->calls);
-        add_latency(object, "io_uring_latency", place->requests);
+        add_latency(object, "request_latency", place->requests);
+        bool has_requests = place->requests.count > 0;
+        add(object, "mean_queue_depth",
+            has_requests ? json_object_new_double(place->mean_depth) : NULL);
+        add_number(object, "max_queue_depth", has_requests ? place->max_depth : NOT_MEASURED);
     }
     json_object *files = add(root, "files", json_object_new_array());
     ARRAY_FOR_EACH (file, summary->files)
         append_reads(files, file->path, file->reads, file->bytes_read, file->stall);
+}
+
+static void add_mounts(json_object *root, const struct summary *summary)
+{
+    json_object *mounts = add(root, "mounts", json_object_new_array());
+    ARRAY_FOR_EACH (mount, summary->mounts) {
+        json_object *object = append_object(mounts);
+        add_text(object, "path", mount->point);
+        add_text(object, "file_system", mount->type);
+        add_text(object, "device", mount->source);
+        add(object, "rotational",
+            mount->rotational == NOT_MEASURED ? NULL
+                                              : json_object_new_boolean(mount->rotational != 0));
+        add_number(object, "busy_percent", mount->busy_percent);
+        add_number(object, "disk_bytes_read", mount->disk_bytes_read);
+    }
 }
 
 static void add_findings(json_object *root, const struct summary *summary)
@@ -131,7 +151,7 @@ static void add_coverage(json_object *root, const struct summary *summary)
     add(coverage, "partial", json_object_new_boolean(summary->coverage.partial));
     add_number(coverage, "events", summary->coverage.events);
     add_number(coverage, "dropped_events", summary->coverage.dropped_events);
-    add_number(coverage, "unexplained_bytes", NOT_MEASURED);
+    add_number(coverage, "unexplained_bytes", summary->coverage.unexplained_bytes);
     json_object *warnings = add(coverage, "warnings", json_object_new_array());
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         json_object_array_add(warnings, string_of(*warning));
@@ -169,6 +189,7 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     add_findings(root, summary);
     add_coverage(root, summary);
     add_storage(root, summary, options->top);
+    add_mounts(root, summary);
     add_run(root, summary);
     fprintf(out, "%s\n",
             json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |

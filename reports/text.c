@@ -115,7 +115,10 @@ static void put_places(FILE *out, const struct summary *summary, size_t top)
     for (size_t index = 0; index < MIN(summary->places.count, top); index++) {
         const struct place_summary *place = &summary->places.items[index];
         char *name = text_format("%s (%s)", place->path, place->storage);
-        put_storage_row(out, name, place->reads, place->bytes_read, place->stall);
+        /* Mapped files have no reads, only bytes that came from the disk. */
+        put_storage_row(out, name, place->reads,
+                        place->reads ? place->bytes_read : MAX(place->device_bytes, 0),
+                        place->stall);
         free(name);
         int64_t median = median_read_time(place);
         fprintf(out, " %9s\n", median == NOT_MEASURED ? "-" : units_time(median).text);
@@ -147,6 +150,8 @@ static void put_findings(FILE *out, const struct summary *summary, size_t limit)
 static void put_recording(FILE *out, const struct summary *summary)
 {
     const struct run_facts *run = &summary->run;
+    ARRAY_FOR_EACH (mount, summary->mounts)
+        put_and_free(out, "Mount: ", mount_phrase(mount));
     put_paragraph(out, "Command: ", run->command);
     if (run->label)
         put_paragraph(out, "Label: ", run->label);

@@ -51,9 +51,19 @@ char *request_latency_phrase(const struct place_summary *place)
 {
     if (place->requests.count == 0)
         return NULL;
-    return text_format("io_uring, submission to completion: median %s, 99%% within %s",
+    return text_format("Submission to completion: median %s, 99%% within %s, depth %.0f",
                        units_time(place->requests.median).text,
-                       units_time(place->requests.p99).text);
+                       units_time(place->requests.p99).text, place->mean_depth);
+}
+
+char *mount_phrase(const struct mount_summary *mount)
+{
+    if (mount->busy_percent == NOT_MEASURED)
+        return text_format("%s is %s from %s", mount->point, mount->type, mount->source);
+    return text_format(
+        "%s is %s on %s, which read %s and was busy %d%% of the time, for all its users",
+        mount->point, mount->type, mount->source, units_bytes(mount->disk_bytes_read).text,
+        (int)mount->busy_percent);
 }
 
 int64_t median_read_time(const struct place_summary *place)

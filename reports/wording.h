@@ -20,9 +20,10 @@ size_t device_shares(const struct device_time *time, struct share shares[MAX_SHA
 
 char *device_title(const struct device_summary *device);
 char *window_phrase(const struct summary *summary);
+char *mount_phrase(const struct mount_summary *mount);
 char *ending_phrase(const struct run_facts *run);
 
-/* NULL if the place had no io_uring requests. */
+/* NULL if the place had no asynchronous requests. */
 char *request_latency_phrase(const struct place_summary *place);
 
 /* Of the reads that are most of the place's. */

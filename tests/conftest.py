@@ -75,3 +75,40 @@ def slow_disk(tmp_path):
             return stack.enter_context(mounted(source, tmp_path / "slow", settings))
 
         yield mount
+
+
+def as_root(*command):
+    result = run(["env", *command])
+    if result.returncode != 0:
+        forbidden(f"{command[0]} failed: {result.stderr.strip()}")
+    return result.stdout.strip()
+
+
+@pytest.fixture
+def block_device(tmp_path, slow_disk):
+    """A folder's files on a new ext4 on a loop device, with nothing cached."""
+    with contextlib.ExitStack() as stack:
+
+        def mount(source, slow=False):
+            image = tmp_path / "image/ext4"
+            image.parent.mkdir()
+            as_root("mkfs.ext4", "-q", "-b", 4096, "-d", source, image, "160M")
+            image = slow_disk(image.parent) / image.name if slow else image
+            device = as_root("losetup", "--find", "--show", "--read-only", image)
+            stack.callback(run, ["losetup", "--detach", device])
+            point = tmp_path / "cold"
+            point.mkdir()
+            as_root("mount", "-o", "ro", device, point)
+            stack.callback(run, ["umount", point])
+            return point, device
+
+        yield mount
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    point = tmp_path / "small"
+    point.mkdir()
+    as_root("mount", "-t", "tmpfs", "-o", "size=64k", "none", point)
+    yield point
+    run(["umount", point])

@@ -13,14 +13,25 @@ want binutils command -v objdump
 install_wanted
 want libfuse3-dev has_header fuse3/fuse_log.h
 want fuse3 command -v fusermount3
-try_to_install || echo "Going on without FUSE: the tests on the slow disk will be skipped." >&2
-
-if ! cmp -s tests/requirements.txt .venv/installed.txt; then
-    echo "Installing PyTorch and pytest into .venv (about 3 GB to download)"
-    python3 -m venv .venv
-    .venv/bin/pip install -q -r tests/requirements.txt
-    cp tests/requirements.txt .venv/installed.txt
+want fio command -v fio
+want e2fsprogs command -v mkfs.ext4
+want libjemalloc2 sh -c 'ldconfig -p | grep libjemalloc.so.2'
+requirements=(requirements.txt)
+if [[ " $* " == *" --slow "* ]]; then
+    requirements+=(requirements-slow.txt)
+    version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])' || true)
+    want "libpython$version-testsuite" /usr/bin/python3 -c 'import test.test_os'
 fi
+try_to_install || echo "Going on without ${missing[*]}; the tests that need them will skip." >&2
+
+[[ -x .venv/bin/pip ]] || python3 -m venv .venv
+for list in "${requirements[@]}"; do
+    if ! cmp -s "tests/$list" ".venv/$list"; then
+        echo "Installing tests/$list into .venv, which downloads a few GB"
+        .venv/bin/pip install -q -r "tests/$list"
+        cp "tests/$list" .venv/
+    fi
+done
 
 cuda_headers=(.venv/lib/python3*/site-packages/nvidia/cu13/include)
 build "$root/build" -DIOPF_TESTS=ON -DIOPF_CUDA_HEADERS="$root/${cuda_headers[0]}" \

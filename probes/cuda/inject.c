@@ -154,8 +154,10 @@ static void start_probe(void)
     if (!spool_attach() || spool->phase == SPOOL_ENDED)
         return;
     if (!cupti_open()) {
-        activity_record_status(RECORD_GPU_FAILED, "no CUPTI library was found; put the folder of "
-                                                  "libcupti.so in LD_LIBRARY_PATH");
+        activity_record_status(
+            RECORD_GPU_FAILED,
+            "no CUPTI library was found; install the nvidia-cuda-cupti wheel of the job's CUDA "
+            "version, or put the folder of libcupti.so in LD_LIBRARY_PATH");
         return;
     }
     if (!cupti.register_clock) {

@@ -1,5 +1,6 @@
 #include "cuda/library.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
@@ -18,6 +19,9 @@ static const char *const folders_near_runtime[] = {
     "../../../extras/CUPTI/lib64",
 };
 
+static const char *const folders_in_wheels[] = {"nvidia/cuda_cupti/lib", "nvidia/cu13/lib",
+                                                "torch/lib"};
+
 /* For jobs that link the runtime statically. */
 static const char *const last_resorts[] = {
     "libcupti.so",
@@ -28,15 +32,14 @@ static const char *const last_resorts[] = {
 };
 
 struct search {
-    const char *prefix;
+    const char *part; /* of the path */
     char path[PATH_MAX];
 };
 
 static int match_object(struct dl_phdr_info *object, size_t size, void *data)
 {
     struct search *search = data;
-    const char *slash = strrchr(object->dlpi_name, '/');
-    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0)
+    if (!strstr(object->dlpi_name, search->part))
         return 0;
     snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
     return 1;
@@ -49,27 +52,58 @@ static void *open_library(const char *path)
 
 static void *open_mapped(void)
 {
-    struct search search = {"libcupti"};
+    struct search search = {"/libcupti"};
     return dl_iterate_phdr(match_object, &search) ? open_library(search.path) : NULL;
+}
+
+/* Sonames differ in how much of the version they hold: .11.8, but .12. */
+static void *open_in_folder(const char *base, const char *relative, const char *prefix)
+{
+    char path[3 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", base, relative);
+    DIR *folder = opendir(path);
+    void *library = NULL;
+    for (struct dirent *entry; folder && !library && (entry = readdir(folder));) {
+        snprintf(path, sizeof path, "%s/%s/%s", base, relative, entry->d_name);
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0)
+            library = open_library(path);
+    }
+    if (folder)
+        closedir(folder);
+    return library;
 }
 
 /* Only the runtime's own major version will do: CUPTI 13 refuses cards that CUDA 12 supports. */
 static void *open_near_runtime(void)
 {
-    struct search search = {"libcudart"};
+    struct search search = {"/libcudart"};
     if (!dl_iterate_phdr(match_object, &search))
         return NULL;
     char *file = strrchr(search.path, '/');
     *file++ = '\0';
     const char *suffix = strstr(file, ".so.");
     const char *version = suffix ? suffix + strlen(".so.") : "";
+    char prefix[64];
+    snprintf(prefix, sizeof prefix, "libcupti.so.%.*s", (int)strcspn(version, "."), version);
     void *library = NULL;
-    for (size_t index = 0; !library && index < COUNT(folders_near_runtime); index++) {
-        char path[2 * PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s/libcupti.so.%.*s", search.path,
-                 folders_near_runtime[index], (int)strcspn(version, "."), version);
-        library = open_library(path);
-    }
+    for (size_t index = 0; !library && index < COUNT(folders_near_runtime); index++)
+        library = open_in_folder(search.path, folders_near_runtime[index], prefix);
+    return library;
+}
+
+/* A Python job may import PyTorch after CUDA has started, and another CUPTI with the same soname
+ * would then displace the wheel's. Sets `ruled_out` if the job's packages are known to hold none.
+ */
+static void *open_in_wheels(bool *ruled_out)
+{
+    struct search search = {"-packages/"};
+    if (!dl_iterate_phdr(match_object, &search))
+        return NULL;
+    strstr(search.path, search.part)[strlen(search.part)] = '\0';
+    void *library = NULL;
+    for (size_t index = 0; !library && index < COUNT(folders_in_wheels); index++)
+        library = open_in_folder(search.path, folders_in_wheels[index], "libcupti");
+    *ruled_out = !library;
     return library;
 }
 
@@ -95,7 +129,10 @@ bool cupti_open(void)
     void *library = open_mapped();
     if (!library)
         library = open_near_runtime();
-    for (size_t index = 0; !library && index < COUNT(last_resorts); index++)
+    bool any_will_do = !dlsym(RTLD_DEFAULT, "Py_Initialize");
+    if (!library)
+        library = open_in_wheels(&any_will_do);
+    for (size_t index = 0; !library && any_will_do && index < COUNT(last_resorts); index++)
         library = open_library(last_resorts[index]);
     bool usable = library && bind_functions(library);
     Dl_info origin;

@@ -10,6 +10,7 @@
 struct call {
     uint64_t start; /* 0: this call is not recorded */
     struct descriptor descriptor;
+    long buffered; /* a stream's unread bytes on entry */
 };
 
 #define UNTIMED ((struct call){0})
@@ -41,13 +42,4 @@ static inline void call_finish(const struct call *call, uint64_t end)
 {
     if (call_is_long(call, end))
         task_record_usage(end);
-}
-
-/* fileno() without its effect on errno. Streams in memory give -1. */
-static inline int stream_descriptor(const FILE *stream)
-{
-    enum {
-        GLIBC_IS_FILEBUF = 0x2000
-    };
-    return stream && (stream->_flags & GLIBC_IS_FILEBUF) ? stream->_fileno : -1;
 }

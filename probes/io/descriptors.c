@@ -5,6 +5,8 @@
 #include "runtime/clock.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -58,14 +60,23 @@ static bool read_identity(int number, struct identity *identity)
     return true;
 }
 
+static int socket_option(int number, int option)
+{
+    int value = 0;
+    socklen_t size = sizeof value;
+    SYSCALL(SYS_getsockopt, number, SOL_SOCKET, option, &value, &size);
+    return value;
+}
+
 static enum descriptor_kind socket_kind(int number)
 {
-    int domain = AF_UNSPEC;
-    socklen_t size = sizeof domain;
-    SYSCALL(SYS_getsockopt, number, SOL_SOCKET, SO_DOMAIN, &domain, &size);
+    int domain = socket_option(number, SO_DOMAIN);
     if (domain == AF_UNIX)
         return DESCRIPTOR_UNIX_SOCKET;
-    return domain == AF_INET || domain == AF_INET6 ? DESCRIPTOR_NETWORK : DESCRIPTOR_OTHER;
+    return (domain == AF_INET || domain == AF_INET6) &&
+                   socket_option(number, SO_TYPE) == SOCK_STREAM
+               ? DESCRIPTOR_NETWORK
+               : DESCRIPTOR_OTHER;
 }
 
 static bool is_terminal_driver(unsigned major)
@@ -113,13 +124,49 @@ struct descriptor descriptor_peek(int number)
     return (struct descriptor){entry & ((1 << KIND_BITS) - 1), {number, entry >> KIND_BITS}};
 }
 
-/* Files are entered only once the collector has their path. */
+static struct descriptor_ref new_opening(int number)
+{
+    return (struct descriptor_ref){number, (atomic_fetch_add(&last_tag, 1) + 1) &
+                                               (UINT32_MAX >> KIND_BITS)};
+}
+
+/* Files and sockets are entered only once the collector has their names. */
 static void enter_file(int number, struct path_record *record, const char *path)
 {
-    uint32_t tag = (atomic_fetch_add(&last_tag, 1) + 1) & (UINT32_MAX >> KIND_BITS);
-    record->opened = (struct descriptor_ref){number, tag};
+    record->opened = new_opening(number);
     if (TASK_WRITE(record, path))
-        store(number, DESCRIPTOR_FILE, tag);
+        store(number, DESCRIPTOR_FILE, record->opened.tag);
+}
+
+static void enter_socket(int number, const struct sockaddr *peer)
+{
+    struct socket_record record = {
+        {RECORD_SOCKET, .time = clock_now()}, new_opening(number), peer->sa_family};
+    const struct sockaddr_in *short_form = (const void *)peer;
+    const struct sockaddr_in6 *long_form = (const void *)peer;
+    record.port = short_form->sin_port;
+    if (peer->sa_family == AF_INET)
+        memcpy(record.address, &short_form->sin_addr, sizeof short_form->sin_addr);
+    else if (peer->sa_family == AF_INET6)
+        memcpy(record.address, &long_form->sin6_addr, sizeof long_form->sin6_addr);
+    if (TASK_WRITE(&record, NULL))
+        store(number, DESCRIPTOR_NETWORK, record.opened.tag);
+}
+
+static void identify_socket(int number)
+{
+    struct sockaddr_in6 peer = {0};
+    socklen_t size = sizeof peer;
+    SYSCALL(SYS_getpeername, number, &peer, &size);
+    enter_socket(number, (const struct sockaddr *)&peer);
+}
+
+void descriptor_connected(int number, const void *peer)
+{
+    int family = ((const struct sockaddr *)peer)->sa_family;
+    if ((family == AF_INET || family == AF_INET6) && is_in_table(number) && task_owns_memory() &&
+        socket_kind(number) == DESCRIPTOR_NETWORK)
+        enter_socket(number, peer);
 }
 
 /* Enters anything but a file. Returns true for a file, which the caller must name. */
@@ -133,7 +180,9 @@ static bool classify(int number, struct path_record *record)
         return false;
     record->device = identity.device;
     enum descriptor_kind kind = kind_of(number, &identity);
-    if (kind != DESCRIPTOR_FILE)
+    if (kind == DESCRIPTOR_NETWORK)
+        identify_socket(number);
+    else if (kind != DESCRIPTOR_FILE)
         store(number, kind, (uint32_t)identity.inode);
     return kind == DESCRIPTOR_FILE;
 }
@@ -187,7 +236,7 @@ void descriptor_duplicated(int original, int copy)
         return;
     struct descriptor known = descriptor_peek(original);
     struct dup_record record = {{RECORD_DUP, .time = clock_now()}, known.ref, copy};
-    if (known.kind == DESCRIPTOR_FILE && !TASK_WRITE(&record, NULL))
+    if (descriptor_is_named(known) && !TASK_WRITE(&record, NULL))
         known.kind = DESCRIPTOR_UNSEEN;
     store(copy, known.kind, known.ref.tag);
 }

@@ -16,7 +16,7 @@ enum descriptor_kind {
     DESCRIPTOR_FILE, /* also directories and block devices */
     DESCRIPTOR_PIPE, /* also socket pairs; both ends have one tag */
     DESCRIPTOR_UNIX_SOCKET,
-    DESCRIPTOR_NETWORK,
+    DESCRIPTOR_NETWORK, /* TCP */
     DESCRIPTOR_TERMINAL,
     DESCRIPTOR_OTHER,
 };
@@ -26,6 +26,12 @@ struct descriptor {
     struct descriptor_ref ref;
 };
 
+/* Whether the collector has a name for it: a path, or a peer's address. */
+static inline bool descriptor_is_named(struct descriptor descriptor)
+{
+    return descriptor.kind == DESCRIPTOR_FILE || descriptor.kind == DESCRIPTOR_NETWORK;
+}
+
 /* What is known already. */
 struct descriptor descriptor_peek(int number);
 
@@ -34,6 +40,9 @@ struct descriptor descriptor_get(int number);
 
 /* Completes and writes the record of a successful open. */
 void descriptor_opened(int number, struct path_record *record, const char *path);
+
+/* Does nothing unless it is a TCP socket. `peer` is a struct sockaddr that the kernel accepted. */
+void descriptor_connected(int number, const void *peer);
 
 void descriptor_duplicated(int original, int copy);
 void descriptors_paired(const int pair[2]);

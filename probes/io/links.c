@@ -76,8 +76,6 @@ void link_read_descriptor(struct descriptor descriptor, struct wait_record *reco
         link_read(link_key_of_pipe(descriptor), record);
     else if (descriptor.kind == DESCRIPTOR_UNIX_SOCKET)
         record->waker = socket_peer(descriptor.ref.number);
-    else if (descriptor.kind == DESCRIPTOR_NETWORK)
-        record->outcome = RECORD_WAIT_NETWORK;
     else if (descriptor.kind == DESCRIPTOR_TERMINAL)
         record->outcome = RECORD_WAIT_OUTPUT;
 }

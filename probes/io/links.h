@@ -17,7 +17,7 @@ void link_post(uint64_t key);
 /* Fills in the queue and, if another thread posted to it last, the waker. */
 void link_read(uint64_t key, struct wait_record *record);
 
-/* The same for a pipe or a Unix socket. Sets the outcome for other kinds. */
+/* The same for a pipe or a Unix socket. Sets the outcome for a terminal. */
 void link_read_descriptor(struct descriptor descriptor, struct wait_record *record);
 
 bool link_is_python_gil(const void *address);

@@ -1,12 +1,13 @@
 #include "io/paths.h"
 
+#include "io/streams.h"
 #include "io/transfers.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
 /* After other errors the pointer itself may be bad. */
-static bool kernel_read_path(int result)
+static bool kernel_read_path(long result)
 {
     return result >= 0 || errno == ENOENT || errno == ENOTDIR || errno == EACCES;
 }
@@ -46,17 +47,18 @@ void fopen_end(const struct call *call, const char *path, const char *mode, cons
                  stream_descriptor(result));
 }
 
-void stat_end(const struct call *call, int directory, const char *path, int result)
+void path_call_end(const struct call *call, enum record_operation operation, int directory,
+                   const char *path, long result)
 {
     if (!call->start || !kernel_read_path(result))
         return;
     if (!path || !path[0]) { /* AT_EMPTY_PATH */
-        file_call_end(&(struct call){call->start, descriptor_get(directory)}, RECORD_OP_STAT, 0);
+        file_call_end(&(struct call){call->start, descriptor_get(directory)}, operation, 0);
         return;
     }
     uint64_t end = clock_now();
     struct path_record record = describe(call, end, directory, path);
-    record.operation = RECORD_OP_STAT;
+    record.operation = operation;
     TASK_WRITE(&record, path);
     call_finish(call, end);
 }

@@ -5,7 +5,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <link.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static long with_errno(long result)
 {
@@ -35,24 +38,69 @@ static long substitute_fstat(int number, void *status)
     return with_errno(SYSCALL(SYS_fstat, number, status));
 }
 
+static long substitute_close_range(unsigned first, unsigned last, int flags)
+{
+    return with_errno(SYSCALL(ARCH_SYS_CLOSE_RANGE, first, last, flags));
+}
+
+static long substitute_closefrom(int first)
+{
+    struct rlimit limit = {0};
+    if (SYSCALL(ARCH_SYS_CLOSE_RANGE, first, UINT_MAX, 0) != 0 &&
+        SYSCALL(SYS_getrlimit, RLIMIT_NOFILE, &limit) == 0)
+        for (long number = first; number < (long)limit.rlim_cur; number++)
+            SYSCALL(SYS_close, number);
+    return 0;
+}
+
+static long substitute_getdents(int number, void *data, size_t size)
+{
+    return with_errno(SYSCALL(SYS_getdents64, number, data, size));
+}
+
+static long no_liburing(void)
+{
+    return -ENOSYS;
+}
+
 static long not_implemented(void)
 {
     return with_errno(-ENOSYS);
 }
 
-/* glibc exports these from 2.33 on. */
+/* Old versions of glibc lack these. */
 static const struct {
     const char *name;
     void *function;
 } substitutes[] = {
-    {"stat", substitute_stat},       {"stat64", substitute_stat},
-    {"lstat", substitute_lstat},     {"lstat64", substitute_lstat},
-    {"fstat", substitute_fstat},     {"fstat64", substitute_fstat},
-    {"fstatat", substitute_fstatat}, {"fstatat64", substitute_fstatat},
+    {"stat", substitute_stat},
+    {"stat64", substitute_stat},
+    {"lstat", substitute_lstat},
+    {"lstat64", substitute_lstat},
+    {"fstat", substitute_fstat},
+    {"fstat64", substitute_fstat},
+    {"fstatat", substitute_fstatat},
+    {"fstatat64", substitute_fstatat},
+    {"close_range", substitute_close_range},
+    {"closefrom", substitute_closefrom},
+    {"getdents64", substitute_getdents},
 };
+
+/* Runs with the loader's list locked, so that no other thread unloads a library meanwhile. */
+static int find_while_locked(struct dl_phdr_info *object, size_t size, void *name_then_address)
+{
+    void **slot = name_then_address;
+    *slot = symbol_find_next(*slot).address;
+    return 1;
+}
 
 void *real_function_find(const char *name)
 {
+    if (strstr(name, "io_uring")) {
+        void *found = (void *)name;
+        dl_iterate_phdr(find_while_locked, &found);
+        return found ? found : (void *)no_liburing;
+    }
     void *function = symbol_find_next(name).address;
     for (size_t index = 0; !function && index < sizeof substitutes / sizeof *substitutes; index++)
         if (strcmp(substitutes[index].name, name) == 0)

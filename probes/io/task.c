@@ -23,6 +23,7 @@ static struct {
     struct record_origin origin;
     bool announced;
     _Atomic bool directory_recorded;
+    _Atomic unsigned hidden_io_recorded; /* one bit for each way */
     bool has_exit_key;
     pthread_key_t exit_key;
 } process;
@@ -31,6 +32,7 @@ struct thread_state {
     struct spool_writer writer;
     uint64_t last_time;
     uint64_t last_usage;
+    uint64_t bytes_seen;
     uint32_t child_image; /* between fork's handlers; 0 if the collector has not heard of it */
     bool announced;
 };
@@ -79,12 +81,14 @@ void task_record_usage(uint64_t now)
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     record.blocks_read = (uint64_t)usage.ru_inblock;
+    record.bytes_seen = thread.bytes_seen;
     record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
     record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
     record.major_faults = (uint32_t)usage.ru_majflt;
+    if (!task_owns_memory())
+        return;
     thread.last_usage = now;
-    if (task_owns_memory())
-        TASK_WRITE(&record, NULL);
+    TASK_WRITE(&record, NULL);
 }
 
 bool task_refresh_usage(uint64_t now)
@@ -93,6 +97,20 @@ bool task_refresh_usage(uint64_t now)
         return false;
     task_record_usage(now);
     return true;
+}
+
+void task_saw_bytes(long bytes)
+{
+    thread.bytes_seen += bytes > 0 ? (uint64_t)bytes : 0;
+}
+
+void task_record_hidden_io(enum record_hidden_io way)
+{
+    if (!spool_is_recording() ||
+        (atomic_fetch_or(&process.hidden_io_recorded, 1U << way) >> way & 1))
+        return;
+    struct hidden_io_record record = {{RECORD_HIDDEN_IO, .time = clock_now()}, way};
+    TASK_WRITE(&record, program_invocation_short_name);
 }
 
 uint64_t task_self(void)
@@ -169,11 +187,17 @@ static void after_fork_in_child(void)
     begin_image(thread.child_image ? thread.child_image : new_image());
 }
 
+void task_end(void)
+{
+    if (spool_is_recording())
+        task_record_usage(clock_now());
+}
+
 static void end_thread(void *unused)
 {
     if (!spool_is_recording())
         return;
-    task_record_usage(clock_now());
+    task_end();
     link_post(link_key_of_address((void *)pthread_self()));
     spool_release(&thread.writer);
 }

@@ -14,6 +14,14 @@ bool task_write(struct record *record, size_t size, const char *text);
 bool task_refresh_usage(uint64_t now);
 void task_record_usage(uint64_t now);
 
+/* Counts bytes that the kernel counts too, so that the two can be compared. */
+void task_saw_bytes(long bytes);
+
+/* The thread is about to end, or to become another program. */
+void task_end(void);
+
+void task_record_hidden_io(enum record_hidden_io way);
+
 uint64_t task_self(void);
 uint64_t task_of_pid(long pid);
 uint32_t task_image(void);

@@ -2,6 +2,9 @@
 
 #include "io/links.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 static void record_file_call(const struct call *call, uint64_t end, enum record_operation operation,
                              ssize_t result, off_t offset)
 {
@@ -12,13 +15,13 @@ static void record_file_call(const struct call *call, uint64_t end, enum record_
     call_finish(call, end);
 }
 
-void read_end(const struct call *call, ssize_t result, off_t offset)
+void receive_end(const struct call *call, ssize_t result, off_t offset)
 {
     if (!call->start)
         return;
     uint64_t end = clock_now();
     bool took_from_pipe = call->descriptor.kind == DESCRIPTOR_PIPE && result > 0;
-    if (call->descriptor.kind == DESCRIPTOR_FILE) {
+    if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_READ, result, offset);
     } else if (took_from_pipe || call_is_long(call, end)) {
         struct wait_record record = {
@@ -27,6 +30,13 @@ void read_end(const struct call *call, ssize_t result, off_t offset)
         TASK_WRITE(&record, NULL);
         call_finish(call, end);
     }
+}
+
+void read_end(const struct call *call, ssize_t result, off_t offset)
+{
+    if (call->start)
+        task_saw_bytes(result);
+    receive_end(call, result, offset);
 }
 
 struct call write_begin(int number)
@@ -42,7 +52,7 @@ void write_end(const struct call *call, ssize_t result, off_t offset)
     if (!call->start)
         return;
     uint64_t end = clock_now();
-    if (call->descriptor.kind == DESCRIPTOR_FILE) {
+    if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_WRITE, result, offset);
     } else if (call_is_long(call, end)) {
         struct wait_record record = {
@@ -54,7 +64,7 @@ void write_end(const struct call *call, ssize_t result, off_t offset)
 
 void file_call_end(const struct call *call, enum record_operation operation, size_t bytes)
 {
-    if (call->start && call->descriptor.kind == DESCRIPTOR_FILE)
+    if (call->start && descriptor_is_named(call->descriptor))
         record_file_call(call, clock_now(), operation, (ssize_t)bytes, AT_POSITION);
 }
 
@@ -62,6 +72,46 @@ void quiet_call_end(const struct call *call, enum record_operation operation)
 {
     if (call->start && call_is_long(call, clock_now()))
         file_call_end(call, operation, 0);
+}
+
+struct call copy_begin(int from, int to)
+{
+    write_begin(to);
+    return call_begin_on(from);
+}
+
+/* The time goes to the read, since the two cannot be told apart. */
+void copy_end(const struct call *call, int to, ssize_t result, bool kernel_counts_it)
+{
+    if (!call->start || result < 0)
+        return;
+    (kernel_counts_it ? read_end : receive_end)(call, result, AT_POSITION);
+    write_end(&(struct call){clock_now(), descriptor_peek(to)}, result, AT_POSITION);
+}
+
+void connect_end(const struct call *call, int number, const void *peer, int result)
+{
+    if (!call->start || (result != 0 && errno != EINPROGRESS))
+        return;
+    descriptor_connected(number, peer);
+    quiet_call_end(&(struct call){call->start, descriptor_peek(number)}, RECORD_OP_AWAIT);
+}
+
+void map_end(const struct call *call, const void *address, size_t size)
+{
+    if (call->start && call->descriptor.kind == DESCRIPTOR_FILE && address != MAP_FAILED)
+        record_file_call(call, clock_now(), RECORD_OP_MAP, (ssize_t)size, (off_t)address);
+}
+
+/* The counters come first, so that the mapping's last faults still count as its own. */
+struct call unmap_begin(const void *address, size_t size)
+{
+    if (spool_is_recording() && task_owns_memory()) {
+        uint64_t now = clock_now();
+        task_record_usage(now);
+        record_file_call(&(struct call){now}, now, RECORD_OP_UNMAP, (ssize_t)size, (off_t)address);
+    }
+    return UNTIMED;
 }
 
 /* Forgets first: once the number is closed, another thread may open it. */

@@ -11,13 +11,23 @@ enum {
 
 void read_end(const struct call *call, ssize_t result, off_t offset);
 
+/* The same, for calls whose bytes the kernel leaves out of rchar. */
+void receive_end(const struct call *call, ssize_t result, off_t offset);
+
 struct call write_begin(int number);
 void write_end(const struct call *call, ssize_t result, off_t offset);
 
-/* Records any other call, if it was on a file. */
+/* Records any other call, if it was on a file or a TCP socket. */
 void file_call_end(const struct call *call, enum record_operation operation, size_t bytes);
 
 /* The same, only if it was long: these calls are many, and mostly do no I/O. */
 void quiet_call_end(const struct call *call, enum record_operation operation);
 
+/* For sendfile and its like, which are a read and a write in one. */
+struct call copy_begin(int from, int to);
+void copy_end(const struct call *call, int to, ssize_t result, bool kernel_counts_it);
+
+void connect_end(const struct call *call, int number, const void *peer, int result);
+void map_end(const struct call *call, const void *address, size_t size);
+struct call unmap_begin(const void *address, size_t size);
 struct call close_begin(int number);

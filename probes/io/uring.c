@@ -14,6 +14,8 @@ static struct ring_state {
     _Atomic unsigned completions_seen;
 } rings[MAX_RINGS];
 
+static _Thread_local __attribute__((tls_model("initial-exec"))) bool liburing_is_setting_up;
+
 /* liburing.so.1 lays its structures out differently. */
 static bool layout_is_known(void)
 {
@@ -92,6 +94,36 @@ static enum record_operation operation_of(const struct uring_request *request)
     }
 }
 
+static void record_fixed_file(uint32_t ring, unsigned slot, int number)
+{
+    struct descriptor_ref file = descriptor_get(number).ref;
+    struct ring_record record = {
+        {RECORD_RING_FILE, .time = clock_now()}, .value = slot, file, ring};
+    TASK_WRITE(&record, NULL);
+}
+
+void uring_files_registered(const struct uring *ring, unsigned first, const int *numbers,
+                            long count)
+{
+    enum {
+        KEEP_SLOT = -2
+    };
+    struct ring_state *state = state_of(ring);
+    for (long index = 0; state && numbers && index < count; index++)
+        if (numbers[index] != KEEP_SLOT)
+            record_fixed_file(number_of(state), first + (unsigned)index, numbers[index]);
+}
+
+/* A file that the ring itself opens into a slot has no name here. */
+static void follow_descriptors(const struct uring_request *request, uint32_t ring)
+{
+    bool opens = request->opcode == URING_OP_OPENAT || request->opcode == URING_OP_OPENAT2;
+    if ((opens || request->opcode == URING_OP_CLOSE) && request->file_slot)
+        record_fixed_file(ring, request->file_slot - 1, -1);
+    else if (request->opcode == URING_OP_CLOSE)
+        descriptors_forget((unsigned)request->descriptor, (unsigned)request->descriptor);
+}
+
 static void record_request(const struct uring_request *request, uint32_t ring, uint64_t now)
 {
     struct ring_record record = {{RECORD_RING_SUBMIT, .time = now},
@@ -100,9 +132,10 @@ static void record_request(const struct uring_request *request, uint32_t ring, u
                                  {-1, 0},
                                  ring,
                                  operation_of(request)};
-    if (request->opcode == URING_OP_CLOSE)
-        descriptors_forget((unsigned)request->descriptor, (unsigned)request->descriptor);
-    if (record.operation != RECORD_OP_NONE && !(request->flags & URING_REQUEST_FIXED_FILE)) {
+    follow_descriptors(request, ring);
+    if (request->flags & URING_REQUEST_FIXED_FILE) {
+        record.descriptor = (struct descriptor_ref){RING_FIXED_FILE, (uint32_t)request->descriptor};
+    } else if (record.operation != RECORD_OP_NONE) {
         struct descriptor descriptor = descriptor_get(request->descriptor);
         record.descriptor = descriptor.ref;
         if (descriptor.kind != DESCRIPTOR_FILE)
@@ -136,6 +169,15 @@ struct call uring_submit_begin(const struct uring *ring)
     return call;
 }
 
+void ring_record_call(const struct call *call, uint32_t ring, uint64_t end)
+{
+    if (!call_is_long(call, end))
+        return;
+    struct file_record record = {{RECORD_RING_CALL, .time = end}, call->start, {(int32_t)ring, 0}};
+    TASK_WRITE(&record, NULL);
+    call_finish(call, end);
+}
+
 void uring_call_end(const struct call *call, const struct uring *ring)
 {
     struct ring_state *state = call->start ? state_of(ring) : NULL;
@@ -143,12 +185,24 @@ void uring_call_end(const struct call *call, const struct uring *ring)
         return;
     uint64_t end = clock_now();
     record_completions(ring, state, end);
-    if (call_is_long(call, end)) {
-        struct file_record record = {
-            {RECORD_RING_CALL, .time = end}, call->start, {(int32_t)number_of(state), 0}};
-        TASK_WRITE(&record, NULL);
-        call_finish(call, end);
-    }
+    ring_record_call(call, number_of(state), end);
+}
+
+struct call uring_init_begin(void)
+{
+    liburing_is_setting_up = layout_is_known();
+    return UNTIMED;
+}
+
+void uring_init_end(void)
+{
+    liburing_is_setting_up = false;
+}
+
+void uring_setup_seen(void)
+{
+    if (!liburing_is_setting_up)
+        task_record_hidden_io(RECORD_HIDDEN_RING);
 }
 
 struct call uring_exit_begin(const struct uring *ring)

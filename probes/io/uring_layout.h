@@ -11,9 +11,11 @@ enum {
     URING_OP_FSYNC = 3,
     URING_OP_READ_FIXED = 4,
     URING_OP_WRITE_FIXED = 5,
+    URING_OP_OPENAT = 18,
     URING_OP_CLOSE = 19,
     URING_OP_READ = 22,
     URING_OP_WRITE = 23,
+    URING_OP_OPENAT2 = 28,
     URING_REQUEST_FIXED_FILE = 1 << 0,
     URING_REQUEST_SKIP_SUCCESS = 1 << 6,
     URING_COMPLETION_MORE = 1 << 1,
@@ -26,9 +28,12 @@ struct uring_request {
     uint8_t flags;
     int32_t descriptor;
     int64_t offset;
-    uint64_t unused[2];
+    uint64_t buffer;
+    uint32_t size;
     uint64_t user_data;
-    uint64_t rest[3];
+    uint32_t before_file_slot;
+    uint32_t file_slot; /* 1 + the fixed file that an open or close acts on, or 0 */
+    uint64_t rest[2];
 };
 
 struct uring_completion {
@@ -42,7 +47,7 @@ struct uring {
         void *before_mask[2];
         const unsigned *mask;
         void *before_requests[4];
-        const struct uring_request *requests;
+        struct uring_request *requests;
         unsigned first_unsubmitted;
         unsigned end;
         uint64_t rest[4];

@@ -1,7 +1,7 @@
 #include "io/waits.h"
 
 #include "io/links.h"
-#include "runtime/arch.h"
+#include "io/transfers.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -79,6 +79,18 @@ void child_wait_end(const struct call *call, long pid)
     record_wait(call, &record);
 }
 
+/* Returns true if that settles the wait: on a TCP socket, it is part of reading from it. */
+static bool awaited(const struct call *call, int number, struct wait_record *record)
+{
+    struct descriptor descriptor = descriptor_get(number);
+    if (descriptor.kind == DESCRIPTOR_NETWORK) {
+        file_call_end(&(struct call){call->start, descriptor}, RECORD_OP_AWAIT, 0);
+        return true;
+    }
+    link_read_descriptor(descriptor, record);
+    return false;
+}
+
 /* A poll that timed out still names its queue: a slow batch can outlast many timeouts. */
 void poll_end(const struct call *call, const struct pollfd *watched, nfds_t count, int result)
 {
@@ -90,9 +102,9 @@ void poll_end(const struct call *call, const struct pollfd *watched, nfds_t coun
     for (nfds_t index = 0; array_is_valid && index < count && !record.waker; index++) {
         if (result > 0 && !watched[index].revents)
             continue;
-        if (watched[index].events & POLLIN)
-            link_read_descriptor(descriptor_get(watched[index].fd), &record);
-        else if (watched[index].events & POLLOUT)
+        if (awaited(call, watched[index].fd, &record))
+            return;
+        if (!(watched[index].events & POLLIN) && (watched[index].events & POLLOUT))
             record.outcome = RECORD_WAIT_OUTPUT;
     }
     record_wait(call, &record);
@@ -106,8 +118,8 @@ void select_end(const struct call *call, int limit, const fd_set *readable, int 
         return;
     if (result > 0 && readable)
         for (int number = 0; number < limit && number < FD_SETSIZE && !record.waker; number++)
-            if (FD_ISSET(number, readable))
-                link_read_descriptor(descriptor_get(number), &record);
+            if (FD_ISSET(number, readable) && awaited(call, number, &record))
+                return;
     record_wait(call, &record);
 }
 
@@ -116,7 +128,7 @@ void epoll_end(const struct call *call, int result)
     record_plain_wait(call, result > 0 ? RECORD_WAIT_WOKEN : RECORD_WAIT_TIMEOUT);
 }
 
-static struct call futex_begin(const void *address, int operation)
+struct call futex_begin(const void *address, int operation)
 {
     switch (operation & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
@@ -128,13 +140,4 @@ static struct call futex_begin(const void *address, int operation)
     default:
         return UNTIMED;
     }
-}
-
-struct call syscall_begin(long number, long first, long second)
-{
-    if (number == SYS_futex)
-        return futex_begin((const void *)first, (int)second);
-    if (number == SYS_close || number == ARCH_SYS_CLOSE_RANGE)
-        descriptors_forget((unsigned)first, (unsigned)(number == SYS_close ? first : second));
-    return UNTIMED;
 }

@@ -21,5 +21,5 @@ void poll_end(const struct call *call, const struct pollfd *watched, nfds_t coun
 void select_end(const struct call *call, int limit, const fd_set *readable, int result);
 void epoll_end(const struct call *call, int result);
 
-/* For syscall(): futexes are waits, and closes must be seen. */
-struct call syscall_begin(long number, long first, long second);
+/* Times a futex wait, and posts a wake. */
+struct call futex_begin(const void *address, int operation);

@@ -1,6 +1,9 @@
 /* Turns each row of calls.def into an exported function. */
 #include "io/paths.h"
+#include "io/programs.h"
 #include "io/real.h"
+#include "io/streams.h"
+#include "io/syscalls.h"
 #include "io/transfers.h"
 #include "io/uring.h"
 #include "io/waits.h"
@@ -12,6 +15,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* liburing can be unloaded and loaded again elsewhere, so each new ring finds its functions anew.
  */
@@ -49,7 +53,7 @@ static inline void *real_function(struct real_function *cache, const char *name,
 #define CALL(...) WRAP(0, __VA_ARGS__)
 #define RING_CALL(...) WRAP(rings_created, __VA_ARGS__)
 #define RING_INIT(name, parameters, arguments)                                                     \
-    WRAP(++rings_created, int, name, parameters, arguments, UNTIMED, )
+    WRAP(++rings_created, int, name, parameters, arguments, uring_init_begin(), uring_init_end())
 
 static int directory_descriptor(DIR *directory)
 {
@@ -89,4 +93,30 @@ static struct call freopen_begin(const FILE *stream)
     return call_begin();
 }
 
+static struct call exit_begin(void)
+{
+    task_end();
+    return UNTIMED;
+}
+
 #include "io/calls.def"
+
+/* The execl family passes its words one by one, which a wrapper cannot pass on. */
+#define WRAP_EXECL(name, vector_form, environment)                                                 \
+    EXPORT int wrap_##name(const char *path, const char *first, ...) __asm__(#name);               \
+    int wrap_##name(const char *path, const char *first, ...)                                      \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        char *words[exec_count_words(first, rest) + 1];                                            \
+        words[0] = (char *)first;                                                                  \
+        for (size_t index = 0; words[index]; index++)                                              \
+            words[index + 1] = va_arg(rest, char *);                                               \
+        char **variables = environment;                                                            \
+        va_end(rest);                                                                              \
+        return vector_form(path, words, variables);                                                \
+    }
+
+WRAP_EXECL(execl, wrap_execve, environ)
+WRAP_EXECL(execlp, wrap_execvpe, environ)
+WRAP_EXECL(execle, wrap_execve, va_arg(rest, char **))

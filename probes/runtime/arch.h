@@ -10,6 +10,8 @@
 
 #define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 #define ARCH_SYS_STATX 332
+#define ARCH_SYS_IO_PGETEVENTS 333
+#define ARCH_SYS_IO_URING_SETUP 425
 #define ARCH_SYS_CLOSE_RANGE 436
 
 /* Returns the result or -errno. It leaves errno alone, is no cancellation point, and cannot enter

@@ -9,7 +9,9 @@
 #define CATCH_UP_PERIOD_NS (20 * MILLISECOND)
 
 enum {
-    SATURATED_PERCENT = 90
+    SATURATED_PERCENT = 90,
+    /* A linked reader that the trainer never waits for, and that never waits either, is polled. */
+    NEVER_IDLE_PERCENT = 96,
 };
 
 struct attribution {
@@ -33,35 +35,30 @@ static void take_settled(void *context, int64_t thread, const struct slice *slic
 static void attribute(void *context, const struct event *event)
 {
     struct attribution *pass = context;
-    uint32_t place = storage_add(pass->storage, event);
-    if (event->kind == EVENT_CALL && event->call.operation == OP_CLOSE &&
-        storage_is_output(pass->storage, event->call.file)) {
-        /* Closing is when stdio and file servers write out. */
-        struct event flush = *event;
-        flush.call.operation = OP_SYNC;
-        timelines_add(&pass->timelines, &flush, place);
-    } else {
-        timelines_add(&pass->timelines, event, place);
-    }
+    timelines_add(&pass->timelines, event, storage_add(pass->storage, event));
     devices_add(pass->devices, event);
     if (event->time - pass->caught_up_at >= CATCH_UP_PERIOD_NS) {
         pass->caught_up_at = event->time;
         pass->timelines.unexplained_from = devices_catch_up(pass->devices, event->time);
+        timelines_forget_ended(&pass->timelines);
     }
 }
 
 static struct doubts find_doubts(const struct survey *survey, const struct attribution *pass,
                                  bool linked)
 {
-    struct doubts doubts = {.no_data_set = heaviest_data_use(survey).bytes == 0,
+    struct doubts doubts = {.no_data_set = true,
                             .trainer_reads = roles_trainer_reads(survey, pass->window)};
-    for (size_t id = 1; !linked && id < survey->threads.count; id++) {
+    for (size_t id = 1; id < survey->threads.count; id++) {
         const struct thread_facts *thread = &survey->threads.items[id];
+        doubts.no_data_set &= thread->data.bytes == 0;
         doubts.trainer_maps |=
-            thread->data.mapped && survey->processes.items[thread->process].trainer;
-        doubts.unlinked_reader |= thread->role == ROLE_SUPPLIER && thread->data.reads > 0 &&
-                                  percent_of((int64_t)pass->work_in_window[id],
-                                             range_length(pass->window)) >= SATURATED_PERCENT;
+            !linked && thread->data.mapped && survey->processes.items[thread->process].trainer;
+        double worked = 100 * pass->work_in_window[id] / (double)(range_length(pass->window) + 1);
+        if (thread->role == ROLE_SUPPLIER && thread->data.reads > 0)
+            doubts.unlinked_reader |= linked ? thread_facts(survey, thread->actor)->feeds_trainer &&
+                                                   worked >= NEVER_IDLE_PERCENT
+                                             : worked >= SATURATED_PERCENT;
     }
     return doubts;
 }
@@ -84,9 +81,15 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     bool read = run_read_events(run, attribute, &pass, error);
     timelines_settle_all(&pass.timelines);
     devices_finish(pass.devices, summary);
-    storage_finish(pass.storage, idle_by_place, summary);
+    int64_t device_bytes_explained = storage_finish(pass.storage, idle_by_place, summary);
 
+    summary->window.start = window->range.start;
+    summary->window.end = window->range.end;
+    summary->window.kind = window->kind;
+    summary->window.description = window->description;
     struct doubts doubts = find_doubts(survey, &pass, linked);
+    bool reads_were_missed = coverage_reconcile(summary, survey, device_bytes_explained);
+    doubts.unseen_reads = reads_were_missed && !linked;
     verdict_reach(summary, doubts);
     findings_add(summary, doubts);
     coverage_describe(summary, survey, doubts);
@@ -106,10 +109,6 @@ static bool analyze_surveyed(struct run *run, const struct analysis_request *req
                        error) ||
         !explain_window(run, request, survey, &window, trainer, summary, error))
         return false;
-    summary->window.start = window.range.start;
-    summary->window.end = window.range.end;
-    summary->window.kind = window.kind;
-    summary->window.description = window.description;
     summary->run = survey->run;
     survey->run = (struct run_facts){0};
     return true;

@@ -2,6 +2,21 @@
 
 #include "base/units.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+/* The dynamic loader and the C library read a little for themselves. */
+enum {
+    NEGLIGIBLE_BYTES = 1 << 20,
+    NEGLIGIBLE_BYTES_PER_PROCESS = 32 << 10,
+    NOTABLE_PERCENT = 2,
+    SUBSTANTIAL_PERCENT = 20
+};
+
+enum {
+    SMALL_WINDOW_PERCENT = 25
+};
+
 #define WARN(...) (*ARRAY_ADD(summary->coverage.warnings) = text_format(__VA_ARGS__))
 
 static void describe_gpu(struct summary *summary, const struct survey *survey)
@@ -22,16 +37,69 @@ static void describe_gaps_in_evidence(struct summary *summary, const struct surv
 {
     if (survey->dropped_events)
         WARN("%s records were lost, so the file totals are incomplete and those moments are "
-             "unknown.",
+             "unknown. Free more of /dev/shm, or leave iopf a core.",
              units_count(survey->dropped_events).text);
     if (survey->unnamed_reads)
         WARN("%s reads were of files whose names are not known.",
              units_count(survey->unnamed_reads).text);
     if (survey->unfinished_requests)
-        WARN("%s io_uring requests were never seen to complete, and are not counted.",
+        WARN("%s asynchronous requests were never seen to complete, and are not counted.",
              units_count(survey->unfinished_requests).text);
     if (survey->no_switch_counts)
         WARN("This kernel does not count context switches, so all blocked time is unknown.");
+}
+
+static bool is_unexplained(const struct summary *summary, const struct survey *survey, int percent)
+{
+    int64_t bytes = summary->coverage.unexplained_bytes;
+    return bytes >
+               NEGLIGIBLE_BYTES + NEGLIGIBLE_BYTES_PER_PROCESS * (int64_t)survey->processes.count &&
+           percent_of(bytes, MAX(survey->kernel_bytes_read, survey->kernel_device_bytes)) >=
+               percent;
+}
+
+/* A cold read is in both counts, so the larger shortfall is taken, not their sum. */
+bool coverage_reconcile(struct summary *summary, const struct survey *survey,
+                        int64_t device_bytes_explained)
+{
+    int64_t shortfall = MAX(survey->kernel_bytes_read - survey->bytes_seen,
+                            survey->kernel_device_bytes - device_bytes_explained);
+    summary->coverage.unexplained_bytes =
+        survey->kernel_bytes_read == NOT_MEASURED ? NOT_MEASURED : MAX(shortfall, 0);
+    bool has_blind_spot = false;
+    for (int kind = 0; kind < BLIND_SPOTS; kind++)
+        has_blind_spot |= survey->blind[kind].count > 0;
+    return has_blind_spot || is_unexplained(summary, survey, SUBSTANTIAL_PERCENT);
+}
+
+static void describe_blind_spots(struct summary *summary, const struct survey *survey)
+{
+    static const char *const texts[BLIND_SPOTS][2] = {
+        [BLIND_DROPPED_PRELOAD] = {"Not traced, since its environment had been cleared",
+                                   "Pass LD_PRELOAD and IOPF_SPOOL on to it."},
+        [BLIND_IGNORED_PRELOAD] = {"Not traced, as happens to a static or setuid program",
+                                   "Use a dynamically linked build."},
+        [BLIND_RAW_RING] =
+            {"Requests not seen, since io_uring was used without the shared liburing",
+             "Link it with liburing.so, or have it read another way."},
+        [BLIND_POSIX_AIO] = {"Reads not seen, since POSIX AIO makes them inside the C library",
+                             "Have it use pread, libaio or liburing."},
+    };
+    for (int kind = 0; kind < BLIND_SPOTS; kind++) {
+        char *names = NULL;
+        ARRAY_FOR_EACH (name, survey->blind[kind].names) {
+            char *longer = names ? text_format("%s, %s", names, *name) : text_copy(*name);
+            free(names);
+            names = longer;
+        }
+        if (names)
+            WARN("%s: %s. %s", texts[kind][0], names, texts[kind][1]);
+        free(names);
+    }
+    if (is_unexplained(summary, survey, NOTABLE_PERCENT))
+        WARN("%s that the kernel counted as read are unexplained. Use libc's read calls and not "
+             "fscanf or raw system calls, and keep LD_PRELOAD in every child.",
+             units_bytes(summary->coverage.unexplained_bytes).text);
 }
 
 void coverage_describe(struct summary *summary, const struct survey *survey, struct doubts doubts)
@@ -45,15 +113,15 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
         WARN("The recording never began; use a shorter --delay.");
         return;
     }
-    if (survey->threads.count <= 1) {
-        WARN("No process was traced. A static or setuid program ignores LD_PRELOAD; use a "
-             "dynamically linked build.");
+    describe_blind_spots(summary, survey);
+    if (survey->threads.count <= 1)
         return;
-    }
     describe_gpu(summary, survey);
     describe_gaps_in_evidence(summary, survey);
-    if (doubts.no_data_set)
+    double judged = percent_of(summary->window.end - summary->window.start,
+                               survey->run.ended - survey->run.began);
+    if (strcmp(summary->window.kind, "steady") == 0 && judged < SMALL_WINDOW_PERCENT)
+        WARN("This covers only %.0f%% of the recording; --window all shows the rest.", judged);
+    if (doubts.no_data_set && !doubts.unseen_reads)
         WARN("No input pipeline was found: the job read no data files.");
-    if (doubts.trainer_maps)
-        WARN("The trainer maps files into memory, and reads from those are not timed.");
 }

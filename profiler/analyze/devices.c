@@ -163,7 +163,8 @@ static int64_t explain_gaps(struct devices *devices, int64_t ripe)
     ARRAY_FOR_EACH (gap, devices->gaps)
         earliest = MIN(earliest, gap->time.start);
     ARRAY_FOR_EACH (device, devices->list)
-        earliest = MIN(earliest, device->swept_to);
+        earliest =
+            MIN(earliest, device->swept_to < device->ledger.window.end ? device->swept_to : ripe);
     return earliest;
 }
 
@@ -192,8 +193,9 @@ static int64_t explain_stand_in(struct devices *devices, int64_t ripe)
 
 int64_t devices_catch_up(struct devices *devices, int64_t now)
 {
-    return (devices->survey->gpus.count ? explain_gaps : explain_stand_in)(devices,
-                                                                           now - RIPE_AFTER_NS);
+    int64_t ripe = now - RIPE_AFTER_NS;
+    return MIN(ripe,
+               (devices->survey->gpus.count ? explain_gaps : explain_stand_in)(devices, ripe));
 }
 
 static char *stand_in_name(const struct survey *survey, int64_t trainer)

@@ -22,8 +22,8 @@ static const char *const cures[CAUSES] = {
         "ahead of training. A faster disk will not shorten this part.",
     [CAUSE_CPU_STARVED] = "Give the job more cores, or run fewer threads (OMP_NUM_THREADS).",
     [CAUSE_LOADER_STARTUP] = "Keep the workers between epochs (persistent_workers=True).",
-    [CAUSE_LOADER_OTHER] = "Look in the loader for sleeps, locks and memory-mapped files, whose "
-                           "reads are not timed.",
+    [CAUSE_LOADER_OTHER] =
+        "Look in the loader for sleeps, locks, writes and reads that iopf cannot see.",
     [CAUSE_STORAGE_WRITE] = "Save less often, from another thread, or to a faster disk.",
     [CAUSE_GPU_QUEUE] = "Launch fewer, larger kernels: try a larger batch or CUDA graphs.",
     [CAUSE_HOST_CPU] = "Profile the training loop's CPU work, and avoid synchronising every step.",
@@ -65,8 +65,8 @@ static void add_doubt(struct summary *summary, struct doubts doubts)
 {
     if (doubts.unlinked_reader)
         add_finding(summary, "unlinked_reader",
-                    text_copy("A reader worked all the time, but the trainer was never seen to "
-                              "wait for it, as happens when it polls its queue."),
+                    text_copy("A reader worked all the time, but the trainer was not seen to wait "
+                              "for it, as happens when it polls its queue."),
                     "If that reader is the loader, take its batches with a blocking call.");
     else if (doubts.trainer_reads || doubts.trainer_maps)
         add_finding(summary, "inline_loader",

@@ -10,7 +10,8 @@ static const struct timeline *timeline_of(const struct host *host, int64_t threa
 /* Shares of a range, from 0 to 1. */
 struct effort {
     double running;
-    double unexplained; /* blocked in ways that could be loading */
+    double reading;
+    double unexplained; /* blocked in other ways that could be loading */
 };
 
 static struct effort effort_of(const struct host *host, int64_t thread, struct range range)
@@ -21,7 +22,9 @@ static struct effort effort_of(const struct host *host, int64_t thread, struct r
     while (timeline_next(timeline_of(host, thread), &range, &piece)) {
         enum blocked_on blocked_on = piece.slice->blocked_on;
         effort.running += (piece.cpu + piece.runnable) / length;
-        if (blocked_on == BLOCKED_ON_NETWORK || blocked_on >= BLOCKED_ON_FAULT)
+        if (blocked_on == BLOCKED_ON_READ || blocked_on == BLOCKED_ON_METADATA)
+            effort.reading += piece.blocked / length;
+        else if (blocked_on == BLOCKED_ON_NETWORK || blocked_on >= BLOCKED_ON_FAULT)
             effort.unexplained += piece.blocked / length;
     }
     return effort;
@@ -32,9 +35,10 @@ static struct effort effort_of(const struct host *host, int64_t thread, struct r
 static double helpers_share(const struct host *host, int64_t thread, struct range range)
 {
     const struct survey *survey = host->timelines->survey;
-    double cpu = timeline_sampled_cpu(
-        &host->timelines->processes[thread_facts(survey, thread)->process], range);
-    ARRAY_FOR_EACH (id, process_of_thread(survey, thread)->threads)
+    const struct process_timelines *process =
+        &host->timelines->processes[thread_facts(survey, thread)->process];
+    double cpu = timeline_sampled_cpu(&process->whole, range);
+    ARRAY_FOR_EACH (id, process->remembered)
         if (*id == thread || thread_facts(survey, *id)->role != ROLE_NONE)
             cpu -= timeline_sampled_cpu(timeline_of(host, *id), range);
     return MIN(MAX(cpu / (double)range_length(range), 0), 1);
@@ -59,13 +63,18 @@ static void explain_other_wait(const struct host *host, int64_t thread, const st
         return;
     }
     struct effort effort = effort_of(host, waker->actor, piece->time);
-    if (waker->process == thread_facts(survey, thread)->process)
+    double doubtful = effort.reading + (host->pipeline_is_visible ? 0 : effort.unexplained);
+    int64_t own_process = thread_facts(survey, thread)->process;
+    if (waker->process == own_process) {
         divide(blame, piece->blocked,
-               MIN(MAX(effort.running, helpers_share(host, thread, piece->time)), 1),
-               host->pipeline_is_visible ? 0 : effort.unexplained);
-    else
-        divide(blame, piece->blocked, 0,
-               host->pipeline_is_visible ? 0 : effort.running + effort.unexplained);
+               MIN(MAX(effort.running, helpers_share(host, thread, piece->time)), 1), doubtful);
+        return;
+    }
+    /* A child that computes and answers through a pipe may be decoding data that it inherited. */
+    bool is_like_a_worker =
+        piece->slice->queue && survey->processes.items[waker->process].parent == own_process;
+    divide(blame, piece->blocked, 0,
+           doubtful + (is_like_a_worker || !host->pipeline_is_visible ? effort.running : 0));
 }
 
 static void explain_blocked(const struct host *host, int64_t thread, const struct piece *piece,
@@ -86,14 +95,16 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
     case BLOCKED_ON_GIL: /* the holder is running */
         blame_add(blame, CAUSE_HOST_CPU, 0, time);
         break;
-    case BLOCKED_ON_SOFTWARE:
     case BLOCKED_ON_SLEEP:
     case BLOCKED_ON_TIMEOUT:
     case BLOCKED_ON_OUTPUT:
         blame_add(blame, CAUSE_HOST_WAIT, 0, time);
         break;
     case BLOCKED_ON_NETWORK:
-        blame_add(blame, host->pipeline_is_visible ? CAUSE_HOST_WAIT : CAUSE_UNKNOWN, 0, time);
+        if (slice->place)
+            blame_add(blame, CAUSE_NETWORK, slice->place, time);
+        else
+            blame_add(blame, host->pipeline_is_visible ? CAUSE_HOST_WAIT : CAUSE_UNKNOWN, 0, time);
         break;
     case BLOCKED_ON_WAKER:
     case BLOCKED_OUTSIDE_CALLS:
@@ -102,7 +113,7 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
         else
             divide(blame, time, helpers_share(host, thread, piece->time), 1);
         break;
-    default:
+    default: /* software too, since a data set can consist of source code */
         blame_add(blame, CAUSE_UNKNOWN, 0, time);
     }
 }

@@ -19,6 +19,7 @@ struct folder {
     int64_t used_children;
     int64_t busiest_child_uses;
     uint32_t place;
+    bool is_peer;
     bool names_its_children; /* they become places of their own */
     char name[];
 };
@@ -42,13 +43,16 @@ struct folder *places_folder_of(struct places *places, int64_t mount, const char
     if (!*root)
         *root = add_folder(places, NULL, mount, "", 0);
     struct folder *folder = *root;
-    for (const char *name = path + (path[0] == '/'), *slash; (slash = strchr(name, '/'));
-         name = slash + 1) {
+    /* A TCP peer's address is a folder of its own. */
+    bool is_peer = path[0] != '/';
+    for (const char *name = path + !is_peer, *slash;
+         *name && (slash = strchr(name, is_peer ? '\0' : '/')); name = slash + !is_peer) {
         size_t length = (size_t)(slash - name);
         struct folder *child = table_find(&folder->children, name, length);
         if (!child && (places->chosen.count > 0 || places->folders.count >= MAX_FOLDERS))
             break;
         folder = child ? child : add_folder(places, folder, mount, name, length);
+        folder->is_peer = is_peer;
     }
     return folder;
 }
@@ -60,6 +64,8 @@ void folder_count_use(struct folder *folder)
 
 static char *path_of(const struct folder *folder)
 {
+    if (folder->is_peer)
+        return text_copy(folder->name);
     char *path = text_copy(folder->parent ? "" : "/");
     for (; folder->parent; folder = folder->parent) {
         char *longer = text_format("/%s%s", folder->name, path);
@@ -103,7 +109,7 @@ void places_choose(struct places *places)
             continue;
         }
         folder->names_its_children =
-            folder->used_children < MIN_FAN_OUT ||
+            !parent || folder->used_children < MIN_FAN_OUT ||
             folder->busiest_child_uses * 100 >= folder->uses * DOMINANT_PERCENT;
         folder->place = (uint32_t)places->chosen.count;
         *ARRAY_ADD(places->chosen) = (struct place){path_of(folder), folder->mount};

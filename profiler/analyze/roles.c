@@ -1,7 +1,5 @@
 #include "analyze/roles.h"
 
-#include "analyze/trainers.h"
-
 enum {
     MAX_RELAYS = 4,
     /* Starting and joining a thread make a link or two without any batch. */
@@ -15,17 +13,35 @@ static struct thread_facts *actor_of(const struct survey *survey, int64_t thread
 
 static void find_readers(struct survey *survey, int64_t window_start)
 {
-    struct data_use heaviest = heaviest_data_use(survey);
     for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
         struct thread_facts *thread = thread_facts(survey, id);
         const struct process_facts *process = process_of_thread(survey, id);
         /* Hundreds of reader threads share their process's reads, so each needs only some. */
-        bool reads = reads_data_set(process->data, heaviest) &&
-                     (!process->trainer || thread->data.last_read > window_start);
+        bool reads =
+            process->is_reader && (!process->trainer || thread->data.last_read > window_start);
         thread->actor = process->trainer ? id : process->main_thread;
         thread->role = id == process->trainer ? ROLE_TRAINER : reads ? ROLE_SUPPLIER : ROLE_NONE;
         thread->hops_from_reader = 0;
     }
+}
+
+/* A reader that is only ever waited for until it exits may be unpacking the next shard, or packing
+ * the last checkpoint. */
+static void doubt_silent_readers(struct survey *survey)
+{
+    bool *hands_over = checked(calloc(survey->threads.count, sizeof *hands_over));
+    FOR_EACH_LINK (link, survey) {
+        int64_t waker = thread_facts(survey, link->key.waker)->actor;
+        if (waker != thread_facts(survey, link->key.waiter)->actor)
+            hands_over[waker] |= link->key.queue || link->bytes;
+    }
+    FOR_EACH_LINK (link, survey) {
+        struct thread_facts *waker = actor_of(survey, link->key.waker);
+        if (waker->role == ROLE_SUPPLIER && !hands_over[waker->actor] &&
+            thread_facts(survey, link->key.waiter)->role == ROLE_TRAINER)
+            waker->role = ROLE_MAYBE_SUPPLIER;
+    }
+    free(hands_over);
 }
 
 struct waiting {
@@ -42,11 +58,11 @@ static struct waiting *sum_waiting(const struct survey *survey)
         int64_t waker = thread_facts(survey, link->key.waker)->actor;
         if (waiter == waker)
             continue;
-        sums[waiter].in_all += link->waited;
+        add_amount(&sums[waiter].in_all, link->waited);
         if (thread_facts(survey, waker)->role == ROLE_SUPPLIER)
-            sums[waiter].for_suppliers += link->waited;
+            add_amount(&sums[waiter].for_suppliers, link->waited);
         if (thread_facts(survey, waiter)->role == ROLE_SUPPLIER)
-            sums[waker].awaited_by_suppliers += link->waited;
+            add_amount(&sums[waker].awaited_by_suppliers, link->waited);
     }
     return sums;
 }
@@ -73,6 +89,7 @@ static void find_relays(struct survey *survey, int hops)
 bool roles_assign(struct survey *survey, int64_t window_start)
 {
     find_readers(survey, window_start);
+    doubt_silent_readers(survey);
     for (int hops = 1; hops <= MAX_RELAYS; hops++)
         find_relays(survey, hops);
     for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
@@ -86,15 +103,16 @@ bool roles_assign(struct survey *survey, int64_t window_start)
         if ((waiter == ROLE_TRAINER && waker == ROLE_SUPPLIER) ||
             (waiter == ROLE_SUPPLIER && waker == ROLE_TRAINER))
             hand_offs += link->count;
+        actor_of(survey, link->key.waker)->feeds_trainer |=
+            waiter == ROLE_TRAINER && link->count >= MIN_HAND_OFFS;
     }
     return hand_offs >= MIN_HAND_OFFS;
 }
 
 bool roles_trainer_reads(const struct survey *survey, struct range window)
 {
-    struct data_use heaviest = heaviest_data_use(survey);
     ARRAY_FOR_EACH (thread, survey->threads)
-        if (thread->role == ROLE_TRAINER && reads_data_set(thread->data, heaviest) &&
+        if (thread->role == ROLE_TRAINER && survey->processes.items[thread->process].is_reader &&
             thread->data.last_read > window.start + range_length(window) / 4)
             return true;
     return false;

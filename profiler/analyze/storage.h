@@ -1,10 +1,8 @@
-/* Reads, bytes and stalls: for each file over the whole run, and for each place in the window. */
+/* Gives reads, bytes and stalls to files: over the whole run, and by place in the window. */
 #pragma once
 
+#include "analyze/file_table.h"
 #include "analyze/timeline.h"
-
-/* May get one path several times, since only so many files are kept in memory. */
-typedef void file_totals_handler(void *context, const struct file_totals *totals);
 
 struct storage;
 
@@ -12,12 +10,11 @@ struct storage;
 struct storage *storage_new(struct survey *survey, struct range window, size_t top,
                             file_totals_handler *handle, void *context);
 
-/* Returns the place of a call's file, and 0 for software or any other event. */
-uint32_t storage_add(struct storage *storage, const struct event *event);
+/* Returns what a call was on, or what an EVENT_USAGE's page faults were in. */
+struct target storage_add(struct storage *storage, const struct event *event);
 void storage_add_stall(struct storage *storage, const struct slice *slice);
 
-/* Whether the file was last opened or used for writing. */
-bool storage_is_output(const struct storage *storage, int64_t file);
-
-/* Adds the places and files to the summary, and frees `storage`. */
-void storage_finish(struct storage *storage, const double *idle_by_place, struct summary *summary);
+/* Adds the places, files and mounts to the summary, and frees `storage`.
+ * Returns how many of the job's bytes from devices it could account for. */
+int64_t storage_finish(struct storage *storage, const double *idle_by_place,
+                       struct summary *summary);

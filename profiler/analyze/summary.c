@@ -59,23 +59,22 @@ void summary_free(struct summary *summary)
     }
     ARRAY_FOR_EACH (file, summary->files)
         free(file->path);
+    ARRAY_FOR_EACH (mount, summary->mounts) {
+        free(mount->point);
+        free(mount->type);
+        free(mount->source);
+    }
     ARRAY_FOR_EACH (finding, summary->findings) {
         free(finding->text);
         free(finding->cure);
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(*warning);
-    void *owned[] = {summary->devices.items,
-                     summary->places.items,
-                     summary->files.items,
-                     summary->findings.items,
-                     summary->verdict.answer,
-                     summary->verdict.detail,
-                     summary->run.command,
-                     summary->run.host,
-                     summary->run.label,
-                     summary->run.version,
-                     summary->coverage.warnings.items};
+    void *owned[] = {
+        summary->devices.items,  summary->places.items,   summary->files.items,
+        summary->mounts.items,   summary->findings.items, summary->verdict.answer,
+        summary->verdict.detail, summary->run.command,    summary->run.host,
+        summary->run.label,      summary->run.version,    summary->coverage.warnings.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
     *summary = (struct summary){0};

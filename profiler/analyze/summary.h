@@ -69,7 +69,19 @@ struct place_summary {
     int64_t stall;       /* of all threads, whether or not anyone waited for them */
     int64_t idle_caused; /* of the devices */
     struct latency calls;
-    struct latency requests; /* io_uring: from submission to completion */
+    struct latency requests; /* io_uring and libaio: from submission to completion */
+    double mean_depth;       /* requests in flight when one was submitted */
+    int64_t max_depth;
+};
+
+struct mount_summary {
+    char *point;
+    char *type;
+    char *source;
+    int64_t rotational; /* as the device claims */
+    /* The device's own counters in the window, which include other jobs. */
+    int64_t busy_percent;
+    int64_t disk_bytes_read;
 };
 
 struct file_summary {
@@ -119,14 +131,24 @@ struct summary {
     struct device_time total;           /* of the devices that did work */
     ARRAY(struct place_summary) places; /* slowest first */
     ARRAY(struct file_summary) files;   /* slowest first */
+    ARRAY(struct mount_summary) mounts;
     ARRAY(struct finding) findings;
     struct {
         bool partial;
         int64_t events;
         int64_t dropped_events;
+        int64_t unexplained_bytes;
         ARRAY(char *) warnings;
     } coverage;
 };
+
+/* Sums stop here, so that a damaged run cannot make them overflow. */
+#define AMOUNT_LIMIT (INT64_C(1) << 56)
+
+static inline void add_amount(int64_t *sum, int64_t amount)
+{
+    *sum = *sum + amount < AMOUNT_LIMIT ? *sum + amount : AMOUNT_LIMIT;
+}
 
 int64_t input_time(const struct device_time *time);
 

@@ -1,7 +1,8 @@
 #include "analyze/survey.h"
 
+#include "analyze/data_use.h"
 #include "analyze/gpus.h"
-#include "analyze/software.h"
+#include "analyze/mounts.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -10,6 +11,10 @@
 /* Past this, new links are told apart by their threads only. */
 enum {
     MAX_LINKS_WITH_QUEUES = 200000
+};
+
+enum {
+    MAX_BLIND_NAMES = 3
 };
 
 void range_include(struct range *range, struct range other)
@@ -71,6 +76,12 @@ static void add_note(struct survey *survey, const struct event *event)
     case NOTE_NO_SWITCH_COUNTS:
         survey->no_switch_counts = true;
         break;
+    case NOTE_KERNEL_BYTES_READ:
+        survey->kernel_bytes_read = MAX(event->note.value, 0);
+        break;
+    case NOTE_KERNEL_DEVICE_BYTES:
+        survey->kernel_device_bytes = MAX(event->note.value, 0);
+        break;
     case NOTE_UNFINISHED_REQUESTS:
         survey->unfinished_requests = event->note.value;
         break;
@@ -88,24 +99,14 @@ static void add_process(struct survey *survey, const struct event *event)
     replace_text(&process->name, text_copy(event->text));
 }
 
-static void add_mount(struct survey *survey, const struct event *event)
+static void add_blind_spot(struct blind_programs *programs, const char *name)
 {
-    struct mount_facts *mount = ARRAY_AT(survey->mounts, event->mount.id);
-    replace_text(&mount->type, text_copy(event->text));
-    char *space = strchr(mount->type, ' ');
-    mount->point = space ? space + 1 : "";
-    if (space)
-        *space = '\0';
-    mount->medium = event->mount.medium;
-}
-
-static void add_file(struct survey *survey, const struct event *event)
-{
-    *ARRAY_AT(survey->files, event->file.id) = (struct surveyed_file){
-        path_is_software(event->text)
-            ? NULL
-            : places_folder_of(&survey->places, event->file.mount, event->text),
-        ARRAY_AT(survey->mounts, event->file.mount)->medium == MEDIUM_MEMORY};
+    programs->count++;
+    ARRAY_FOR_EACH (known, programs->names)
+        if (strcmp(*known, name) == 0)
+            return;
+    if (programs->names.count < MAX_BLIND_NAMES)
+        *ARRAY_ADD(programs->names) = text_copy(name);
 }
 
 static void note_activity(struct thread_facts *thread, int64_t time)
@@ -113,24 +114,6 @@ static void note_activity(struct thread_facts *thread, int64_t time)
     if (thread->life.end && time - thread->life.end > range_length(thread->longest_quiet))
         thread->longest_quiet = (struct range){thread->life.end, time};
     range_include(&thread->life, (struct range){time, time});
-}
-
-static void add_call(struct survey *survey, struct thread_facts *thread, const struct event *event)
-{
-    const struct surveyed_file *file = ARRAY_AT(survey->files, event->call.file);
-    enum operation operation = event->call.operation;
-    /* Mappings of memory files are how loaders hand batches over. */
-    bool maps = operation == OP_MAP && !file->in_memory;
-    survey->unnamed_reads += operation == OP_READ && event->call.file == 0;
-    if (!file->folder || !(maps || operation == OP_READ || operation == OP_WRITE))
-        return;
-    folder_count_use(file->folder);
-    if (operation == OP_WRITE)
-        return;
-    thread->data.reads++;
-    thread->data.bytes += event->call.bytes;
-    thread->data.last_read = event->end;
-    thread->data.mapped |= maps;
 }
 
 static void add_link(struct survey *survey, const struct event *event)
@@ -150,8 +133,8 @@ static void add_link(struct survey *survey, const struct event *event)
         table_add(&survey->links, &link->key, sizeof key, link);
     }
     link->count++;
-    link->waited += event->end - event->start;
-    link->bytes += event->wait.bytes;
+    add_amount(&link->waited, event->end - event->start);
+    add_amount(&link->bytes, event->wait.bytes);
     link->last_cpu = cpu;
 }
 
@@ -162,22 +145,42 @@ static void add_thread_event(struct survey *survey, struct thread_facts *thread,
         return;
     note_activity(thread, event->end);
     if (event->kind == EVENT_SCHEDULE) {
-        thread->sampled_cpu += event->schedule.cpu;
+        add_amount(&thread->sampled_cpu, event->schedule.cpu);
     } else if (event->kind == EVENT_USAGE) {
-        thread->own_cpu += event->usage.cpu;
+        add_amount(&thread->own_cpu, event->usage.cpu);
+        data_use_survey_event(survey, event);
         range_include(&thread->life, (struct range){event->start, event->end});
     } else if (event->kind == EVENT_GPU_CALL) {
         thread->launches += !event->gpu_call.synchronizes;
     } else if (event->kind != EVENT_WAIT) {
-        add_call(survey, thread, event);
+        data_use_survey_event(survey, event);
     } else if (event->wait.waker && event->wait.outcome == WAIT_WOKEN) {
         add_link(survey, event);
     }
 }
 
+/* Each number is given by an event, so one far beyond their count can only be damage. */
+static bool has_plausible_numbers(const struct survey *survey, const struct event *event)
+{
+    enum {
+        LEAD = 1 << 16
+    }; /* GPU events can come before the threads that they name */
+    int64_t highest = event->thread;
+    if (event->kind == EVENT_PROCESS)
+        highest = MAX(highest, MAX(event->process.id, event->process.parent));
+    else if (event->kind == EVENT_WAIT)
+        highest = MAX(highest, event->wait.waker);
+    else if (event->kind == EVENT_THREAD || event->kind == EVENT_PROCESS_CPU)
+        highest = MAX(highest, event->values[0]);
+    return highest <= survey->events + LEAD;
+}
+
 static void survey_event(void *context, const struct event *event)
 {
     struct survey *survey = context;
+    survey->damaged |= !has_plausible_numbers(survey, event);
+    if (survey->damaged)
+        return;
     struct thread_facts *thread = ARRAY_AT(survey->threads, event->thread);
     survey->events++;
     if (!survey->ended)
@@ -195,16 +198,21 @@ static void survey_event(void *context, const struct event *event)
         ARRAY_EXTEND(survey->processes, (size_t)thread->process + 1);
         break;
     case EVENT_MOUNT:
-        add_mount(survey, event);
+    case EVENT_DISK:
+        mounts_survey_event(survey, event);
         break;
     case EVENT_FILE:
-        add_file(survey, event);
+        data_use_survey_event(survey, event);
+        break;
+    case EVENT_BLIND_SPOT:
+        add_blind_spot(&survey->blind[event->blind_spot.kind], event->text);
         break;
     case EVENT_PROCESS_CPU:
-        ARRAY_AT(survey->processes, event->process_cpu.process)->cpu += event->process_cpu.cpu;
+        add_amount(&ARRAY_AT(survey->processes, event->process_cpu.process)->cpu,
+                   event->process_cpu.cpu);
         break;
     case EVENT_LOSS:
-        survey->dropped_events += event->loss.count;
+        add_amount(&survey->dropped_events, event->loss.count);
         *ARRAY_ADD(survey->losses) = (struct range){event->start, event->end};
         break;
     case EVENT_GPU_STATUS:
@@ -228,8 +236,8 @@ static void total_processes(struct survey *survey)
             process->main_thread = id;
         range_include(&process->life, thread->life);
         process->cpu = MAX(process->cpu, thread->own_cpu);
-        process->data.reads += thread->data.reads;
-        process->data.bytes += thread->data.bytes;
+        add_amount(&process->data.reads, thread->data.reads);
+        add_amount(&process->data.bytes, thread->data.bytes);
         process->data.mapped |= thread->data.mapped;
     }
 }
@@ -255,16 +263,22 @@ static void merge_losses(struct survey *survey)
 bool survey_run(struct survey *survey, struct run *run, struct error *error)
 {
     *survey = (struct survey){.run = {text_copy(""), text_copy(""), .version = text_copy(""),
-                                      .wait_status = NOT_MEASURED}};
+                                      .wait_status = NOT_MEASURED},
+                              .kernel_bytes_read = NOT_MEASURED,
+                              .kernel_device_bytes = NOT_MEASURED};
     ARRAY_EXTEND(survey->threads, 1);
     ARRAY_EXTEND(survey->processes, 1);
     ARRAY_EXTEND(survey->mounts, 1);
     ARRAY_EXTEND(survey->files, 1);
     if (!run_read_events(run, survey_event, survey, error))
         return false;
+    if (survey->damaged)
+        return run_damaged(run, error);
     if (!survey->began)
         survey->run.began = survey->run.ended;
+    data_use_finish_survey(survey);
     total_processes(survey);
+    data_use_find_readers(survey);
     gpus_finish_survey(survey);
     merge_losses(survey);
     places_choose(&survey->places);
@@ -277,8 +291,16 @@ void survey_free(struct survey *survey)
         free(process->name);
         free(process->threads.items);
     }
-    ARRAY_FOR_EACH (mount, survey->mounts)
+    ARRAY_FOR_EACH (mount, survey->mounts) {
         free(mount->type);
+        free(mount->samples.items);
+    }
+    for (int kind = 0; kind < BLIND_SPOTS; kind++) {
+        ARRAY_FOR_EACH (name, survey->blind[kind].names)
+            free(*name);
+        free(survey->blind[kind].names.items);
+    }
+    table_free(&survey->peers, free);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         free(binding->name);
     table_free(&survey->links, free);

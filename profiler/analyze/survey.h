@@ -19,6 +19,11 @@ struct data_use {
     bool mapped;
 };
 
+struct traffic {
+    struct data_use received;
+    int64_t sent;
+};
+
 enum role {
     ROLE_NONE,
     ROLE_TRAINER,
@@ -33,11 +38,14 @@ struct thread_facts {
     struct range longest_quiet;
     int64_t own_cpu, sampled_cpu;
     struct data_use data;
+    struct traffic network;
+    bool downloads; /* its TCP reads count as data */
     int64_t launches;
     /* Set by roles_assign(). */
     enum role role;
     int64_t actor; /* itself in a trainer's process, otherwise its process's main thread */
     int hops_from_reader;
+    bool feeds_trainer; /* its actor has ended a wait of the trainer */
 };
 
 struct process_facts {
@@ -49,6 +57,10 @@ struct process_facts {
     struct range life;
     int64_t cpu;
     struct data_use data;
+    int64_t bytes_written;
+    int64_t heaviest_bytes; /* read by any one process in the middle of its life */
+    bool is_reader;
+    int64_t data_mappings; /* at the present point of the pass */
     bool used_gpu;
     bool gpu_unfinished;
     int64_t gpu_flushed_at;
@@ -67,10 +79,25 @@ struct link {
     int64_t first_cpu, last_cpu; /* the waiter's, at the first and last of them */
 };
 
+struct disk_sample {
+    struct range time;
+    int64_t busy;
+    int64_t bytes_read;
+};
+
 struct mount_facts {
     char *type;
+    const char *source;
     const char *point;
     enum mount_medium medium;
+    bool holds_data;
+    ARRAY(struct disk_sample) samples;
+};
+
+/* Programs that the shim could not see into, for one reason. */
+struct blind_programs {
+    int64_t count;
+    ARRAY(char *) names; /* the first few */
 };
 
 /* A GPU as one process numbers it. */
@@ -91,7 +118,8 @@ struct gpu_facts {
 
 struct surveyed_file {
     struct folder *folder; /* NULL for software */
-    bool in_memory;
+    struct traffic *peer;  /* if it is a TCP peer */
+    int64_t mount;
 };
 
 struct survey {
@@ -102,6 +130,10 @@ struct survey {
     int64_t events;
     int64_t dropped_events;
     int64_t unnamed_reads;
+    int64_t bytes_seen;
+    int64_t kernel_bytes_read, kernel_device_bytes; /* or NOT_MEASURED */
+    struct blind_programs blind[BLIND_SPOTS];
+    bool damaged;
     char *gpu_failure;
     int64_t gpu_cut_off_at;             /* where the last GPU work begins to go missing, or 0 */
     ARRAY(struct thread_facts) threads; /* by number, like the next four; 0 is a blank */
@@ -113,6 +145,7 @@ struct survey {
     ARRAY(struct gpu_facts) gpus; /* those that did work */
     ARRAY(struct range) losses;   /* sorted and disjoint */
     struct table links;
+    struct table peers;
     struct places places;
 };
 

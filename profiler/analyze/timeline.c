@@ -19,9 +19,6 @@ enum {
 
 #define MERGE_SPAN_NS (5 * MILLISECOND)
 
-/* A long call's counters are stamped with its end, give or take the order of records. */
-#define SAME_MOMENT_NS (2 * MICROSECOND)
-
 /* The kernel brings a running thread's sampled CPU time up to date once a tick. */
 #define SCHEDULER_TICK_NS (10 * MILLISECOND)
 
@@ -31,7 +28,7 @@ void timelines_init(struct timelines *timelines, const struct survey *survey,
     *timelines = (struct timelines){
         survey,
         checked(calloc(survey->threads.count, sizeof(struct timeline))),
-        checked(calloc(survey->processes.count, sizeof(struct timeline))),
+        checked(calloc(survey->processes.count, sizeof(struct process_timelines))),
         .settled = settled,
         .context = context,
     };
@@ -162,6 +159,7 @@ static struct slice finish_call(struct slice call, int64_t bytes, int64_t off_cp
     call.cpu = range_length(call.time) - off_cpu;
     call.switches = (uint32_t)(usage->usage.voluntary_switches + usage->usage.involuntary_switches);
     call.since_woken = MIN(call.since_woken, off_cpu);
+    call.waits = (uint32_t)usage->usage.voluntary_switches;
     bool blocked = usage->usage.voluntary_switches > 0;
     if (!blocked) {
         call.runnable = off_cpu;
@@ -176,9 +174,35 @@ static struct slice finish_call(struct slice call, int64_t bytes, int64_t off_cp
     return call;
 }
 
+/* Time outside any known call. Each major fault is one block; any others, such as a thread pool's,
+ * keep their share of the blocked time. */
+static void add_outside(struct timelines *timelines, const struct event *usage,
+                        struct slice outside, struct target faulted)
+{
+    int64_t faults = MIN(usage->usage.major_faults, outside.waits);
+    if (faults > 0) {
+        double share = (double)faults / outside.waits;
+        struct slice faulting = outside;
+        faulting.time.end =
+            outside.time.start + (int64_t)(share * (double)range_length(outside.time));
+        faulting.time.end = MIN(faulting.time.end, outside.time.end);
+        faulting.cpu = MIN((int64_t)(share * (double)outside.cpu), range_length(faulting.time));
+        faulting.switches = (uint32_t)(share * outside.switches);
+        faulting.waits = (uint32_t)faults;
+        faulting.blocked_on = faulted.file ? BLOCKED_ON_READ : BLOCKED_ON_FAULT;
+        faulting.file = faulted.file;
+        faulting.place = faulted.place;
+        add_own(timelines, usage->thread, faulting);
+        outside.time.start = faulting.time.end;
+        outside.cpu = MIN(outside.cpu - faulting.cpu, range_length(outside.time));
+        outside.switches -= faulting.switches;
+    }
+    add_own(timelines, usage->thread, outside);
+}
+
 /* Counters are read on entering and leaving a long call, so an interval holds one at most, at its
  * end, after a millisecond at most of other work. */
-static void add_usage(struct timelines *timelines, const struct event *event)
+static void add_usage(struct timelines *timelines, const struct event *event, struct target faulted)
 {
     struct timeline *timeline = &timelines->threads[event->thread];
     const struct slice *newest = series_newest(&timeline->own);
@@ -201,36 +225,44 @@ static void add_usage(struct timelines *timelines, const struct event *event)
     }
     struct slice outside = {time, range_length(time) - off_cpu, .since_woken = -1};
     if (blocks_outside > 0) {
-        outside.blocked_on = event->usage.major_faults ? BLOCKED_ON_FAULT : BLOCKED_OUTSIDE_CALLS;
+        outside.blocked_on = BLOCKED_OUTSIDE_CALLS;
+        outside.waits = (uint32_t)blocks_outside;
         outside.switches = (uint32_t)(blocks_outside + event->usage.involuntary_switches);
     }
-    add_own(timelines, event->thread, outside);
+    add_outside(timelines, event, outside, faulted);
     if (has_call)
         add_own(timelines, event->thread, call);
 }
 
-static enum blocked_on blocked_on_call(const struct event *event, uint32_t place)
+static enum blocked_on blocked_on_call(const struct event *event, struct target target)
 {
     static const enum blocked_on by_operation[OPERATIONS] = {
-        [OP_READ] = BLOCKED_ON_READ,         [OP_WRITE] = BLOCKED_ON_WRITE,
-        [OP_OPEN] = BLOCKED_ON_METADATA,     [OP_CREATE] = BLOCKED_ON_WRITE,
-        [OP_STAT] = BLOCKED_ON_METADATA,     [OP_LIST] = BLOCKED_ON_METADATA,
-        [OP_CLOSE] = BLOCKED_ON_METADATA,    [OP_SYNC] = BLOCKED_ON_WRITE,
-        [OP_MAP] = BLOCKED_ON_METADATA,      [OP_AWAIT_READ] = BLOCKED_ON_READ,
-        [OP_AWAIT_WRITE] = BLOCKED_ON_WRITE,
+        [OP_READ] = BLOCKED_ON_READ,      [OP_WRITE] = BLOCKED_ON_WRITE,
+        [OP_OPEN] = BLOCKED_ON_METADATA,  [OP_CREATE] = BLOCKED_ON_WRITE,
+        [OP_STAT] = BLOCKED_ON_METADATA,  [OP_LIST] = BLOCKED_ON_METADATA,
+        [OP_CLOSE] = BLOCKED_ON_METADATA, [OP_SYNC] = BLOCKED_ON_WRITE,
+        [OP_MAP] = BLOCKED_ON_METADATA,   [OP_AWAIT_READ] = BLOCKED_ON_READ,
+        [OP_RING_READ] = BLOCKED_ON_READ, [OP_RING_WRITE] = BLOCKED_ON_WRITE,
     };
     if (event->call.file == 0)
         return BLOCKED_UNSEEN;
-    return place ? by_operation[event->call.operation] : BLOCKED_ON_SOFTWARE;
+    if (target.is_network)
+        return BLOCKED_ON_NETWORK;
+    if (!target.place)
+        return BLOCKED_ON_SOFTWARE;
+    /* Closing is when stdio and file servers write out. */
+    return event->call.operation == OP_CLOSE && target.is_output
+               ? BLOCKED_ON_WRITE
+               : by_operation[event->call.operation];
 }
 
-static void add_call(struct timeline *timeline, const struct event *event, uint32_t place)
+static void add_call(struct timeline *timeline, const struct event *event, struct target target)
 {
     timeline->call = (struct slice){{event->start, event->end},
                                     .since_woken = -1,
                                     .file = (uint32_t)event->call.file,
-                                    .place = place,
-                                    .blocked_on = blocked_on_call(event, place)};
+                                    .place = target.place,
+                                    .blocked_on = blocked_on_call(event, target)};
     timeline->call_bytes = event->call.bytes;
 }
 
@@ -239,7 +271,7 @@ static void add_wait(struct timeline *timeline, const struct event *event)
     static const enum blocked_on by_outcome[WAIT_OUTCOMES] = {
         [WAIT_WOKEN] = BLOCKED_ON_WAKER,   [WAIT_TIMEOUT] = BLOCKED_ON_TIMEOUT,
         [WAIT_SLEEP] = BLOCKED_ON_SLEEP,   [WAIT_GIL] = BLOCKED_ON_GIL,
-        [WAIT_OUTPUT] = BLOCKED_ON_OUTPUT, [WAIT_NETWORK] = BLOCKED_ON_NETWORK,
+        [WAIT_OUTPUT] = BLOCKED_ON_OUTPUT,
     };
     timeline->call = (struct slice){{event->start, event->end},
                                     .since_woken = MAX(event->wait.since_woken, -1),
@@ -260,7 +292,7 @@ static void add_sampled(const struct timelines *timelines, struct timeline *time
 static void add_schedule(struct timelines *timelines, const struct event *event)
 {
     struct timeline *timeline = &timelines->threads[event->thread];
-    timeline->run_queue_left += event->schedule.run_queue;
+    add_amount(&timeline->run_queue_left, event->schedule.run_queue);
     settle(timelines, event->thread);
     /* What is left belongs to the stretch that the thread has not yet reported. */
     const struct slice *newest = series_newest(&timeline->own);
@@ -276,19 +308,71 @@ static void add_schedule(struct timelines *timelines, const struct event *event)
                 (struct slice){{event->start, event->end}, cpu, .runnable = runnable});
 }
 
-void timelines_add(struct timelines *timelines, const struct event *event, uint32_t place)
+static void remember(struct timelines *timelines, int64_t thread)
 {
-    if (event->kind == EVENT_CALL)
-        add_call(&timelines->threads[event->thread], event, place);
+    int64_t process = thread_facts(timelines->survey, thread)->process;
+    if (timelines->processes[process].remembered.count == 0)
+        *ARRAY_ADD(timelines->remembered) = process;
+    *ARRAY_ADD(timelines->processes[process].remembered) = thread;
+    timelines->threads[thread].is_remembered = true;
+}
+
+void timelines_add(struct timelines *timelines, const struct event *event, struct target target)
+{
+    if ((event->kind == EVENT_USAGE || event->kind == EVENT_SCHEDULE) &&
+        !timelines->threads[event->thread].is_remembered)
+        remember(timelines, event->thread);
+    if (event->kind == EVENT_CALL && event->end > event->start)
+        add_call(&timelines->threads[event->thread], event, target);
     else if (event->kind == EVENT_WAIT)
         add_wait(&timelines->threads[event->thread], event);
     else if (event->kind == EVENT_USAGE)
-        add_usage(timelines, event);
+        add_usage(timelines, event, target);
     else if (event->kind == EVENT_SCHEDULE)
         add_schedule(timelines, event);
     else if (event->kind == EVENT_PROCESS_CPU)
-        add_sampled(timelines, &timelines->processes[event->process_cpu.process],
+        add_sampled(timelines, &timelines->processes[event->process_cpu.process].whole,
                     (struct slice){{event->start, event->end}, event->process_cpu.cpu});
+}
+
+static void clear(struct timeline *timeline)
+{
+    free(timeline->own.slices.items);
+    free(timeline->sampled.slices.items);
+    *timeline = (struct timeline){0};
+}
+
+bool timelines_is_past(const struct timelines *timelines, int64_t end)
+{
+    return end < timelines->unexplained_from - RECENT_PAST_NS;
+}
+
+static void forget_ended_threads(struct timelines *timelines, struct process_timelines *process)
+{
+    size_t kept = 0;
+    ARRAY_FOR_EACH (thread, process->remembered) {
+        if (timelines_is_past(timelines, thread_facts(timelines->survey, *thread)->life.end)) {
+            settle(timelines, *thread);
+            clear(&timelines->threads[*thread]);
+        } else {
+            process->remembered.items[kept++] = *thread;
+        }
+    }
+    process->remembered.count = kept;
+}
+
+void timelines_forget_ended(struct timelines *timelines)
+{
+    size_t kept = 0;
+    ARRAY_FOR_EACH (id, timelines->remembered) {
+        struct process_timelines *process = &timelines->processes[*id];
+        forget_ended_threads(timelines, process);
+        if (process->remembered.count > 0)
+            timelines->remembered.items[kept++] = *id;
+        else
+            clear(&process->whole);
+    }
+    timelines->remembered.count = kept;
 }
 
 void timelines_settle_all(struct timelines *timelines)
@@ -299,12 +383,13 @@ void timelines_settle_all(struct timelines *timelines)
 
 void timelines_free(struct timelines *timelines)
 {
-    for (size_t thread = 0; thread < timelines->survey->threads.count; thread++) {
-        free(timelines->threads[thread].own.slices.items);
-        free(timelines->threads[thread].sampled.slices.items);
+    for (size_t thread = 0; thread < timelines->survey->threads.count; thread++)
+        clear(&timelines->threads[thread]);
+    for (size_t process = 0; process < timelines->survey->processes.count; process++) {
+        clear(&timelines->processes[process].whole);
+        free(timelines->processes[process].remembered.items);
     }
-    for (size_t process = 0; process < timelines->survey->processes.count; process++)
-        free(timelines->processes[process].sampled.slices.items);
+    free(timelines->remembered.items);
     free(timelines->threads);
     free(timelines->processes);
 }

@@ -17,10 +17,21 @@ enum blocked_on {
     BLOCKED_ON_GIL,
     BLOCKED_ON_OUTPUT,
     BLOCKED_ON_NETWORK,
-    BLOCKED_ON_FAULT,      /* outside any known call, with major page faults */
+    BLOCKED_ON_FAULT,      /* outside any known call, with page faults in no known data */
     BLOCKED_OUTSIDE_CALLS, /* the same without them, as in libgomp's inline futexes */
     BLOCKED_UNSEEN,        /* known from outside only, or not at all */
 };
+
+/* What a call was on, or a page fault in. */
+struct target {
+    uint32_t file;  /* 0 if not known */
+    uint32_t place; /* 0 if it is not data */
+    bool is_network;
+    bool is_output;
+};
+
+/* A long call's counters are stamped with its end, give or take the order of records. */
+#define SAME_MOMENT_NS INT64_C(2000)
 
 struct slice {
     struct range time;
@@ -29,6 +40,7 @@ struct slice {
     int64_t runnable;
     int64_t since_woken; /* or -1 */
     uint32_t switches;
+    uint32_t waits; /* the voluntary ones */
     uint32_t file;
     uint32_t place;
     uint32_t waker;
@@ -56,6 +68,12 @@ struct timeline {
     int64_t cpu_left;
     struct slice call; /* the latest long call, until its counters arrive */
     int64_t call_bytes;
+    bool is_remembered;
+};
+
+struct process_timelines {
+    struct timeline whole;     /* `sampled` only; `cpu` can exceed a slice's length */
+    ARRAY(int64_t) remembered; /* the threads that have slices */
 };
 
 /* Gets each own slice once, when its blocked time is final. */
@@ -64,8 +82,9 @@ typedef void slice_handler(void *context, int64_t thread, const struct slice *sl
 struct timelines {
     const struct survey *survey;
     struct timeline *threads;
-    struct timeline *processes; /* `sampled` only; `cpu` can exceed a slice's length */
-    int64_t unexplained_from;   /* slices well before this may be dropped */
+    struct process_timelines *processes;
+    ARRAY(int64_t) remembered; /* processes */
+    int64_t unexplained_from;  /* slices well before this may be dropped */
     slice_handler *settled;
     void *context;
 };
@@ -73,8 +92,13 @@ struct timelines {
 void timelines_init(struct timelines *timelines, const struct survey *survey,
                     slice_handler *settled, void *context);
 
-/* For a call, `place` is that of its file, or 0 for software. */
-void timelines_add(struct timelines *timelines, const struct event *event, uint32_t place);
+void timelines_add(struct timelines *timelines, const struct event *event, struct target target);
+
+/* Whether something that ended then is too long ago to explain anything. */
+bool timelines_is_past(const struct timelines *timelines, int64_t end);
+
+/* Frees the slices of such threads. */
+void timelines_forget_ended(struct timelines *timelines);
 void timelines_settle_all(struct timelines *timelines);
 void timelines_free(struct timelines *timelines);
 

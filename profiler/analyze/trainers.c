@@ -1,30 +1,11 @@
 #include "analyze/trainers.h"
 
-#include "base/units.h"
-
 #include <sys/param.h>
 
 enum {
-    READER_PERCENT = 2, /* of the heaviest reader's calls or bytes */
     MAX_HOPS = 4,
     MAX_ANCESTORS = 64,
 };
-
-struct data_use heaviest_data_use(const struct survey *survey)
-{
-    struct data_use heaviest = {0};
-    ARRAY_FOR_EACH (process, survey->processes) {
-        heaviest.reads = MAX(heaviest.reads, process->data.reads);
-        heaviest.bytes = MAX(heaviest.bytes, process->data.bytes);
-    }
-    return heaviest;
-}
-
-bool reads_data_set(struct data_use use, struct data_use heaviest)
-{
-    return use.bytes > 0 && (percent_of(use.reads, heaviest.reads) >= READER_PERCENT ||
-                             percent_of(use.bytes, heaviest.bytes) >= READER_PERCENT);
-}
 
 static bool is_ancestor(const struct survey *survey, int64_t elder, int64_t process)
 {
@@ -37,7 +18,7 @@ static bool is_ancestor(const struct survey *survey, int64_t elder, int64_t proc
 }
 
 /* What one process took from another. */
-struct traffic {
+struct takings {
     struct process_pair {
         int64_t taker, giver;
     } key;
@@ -46,7 +27,7 @@ struct traffic {
     int64_t taker_cpu; /* used while it was taking */
 };
 
-static struct table sum_traffic(const struct survey *survey)
+static struct table sum_takings(const struct survey *survey)
 {
     struct table table = {0};
     FOR_EACH_LINK (link, survey) {
@@ -54,64 +35,68 @@ static struct table sum_traffic(const struct survey *survey)
                                    thread_facts(survey, link->key.waker)->process};
         if (key.taker == key.giver)
             continue;
-        struct traffic *traffic = table_get(&table, &key, sizeof key, sizeof *traffic);
-        traffic->count += link->count;
-        traffic->bytes += link->bytes;
-        traffic->taker_cpu = MAX(traffic->taker_cpu, link->last_cpu - link->first_cpu);
+        struct takings *takings = table_get(&table, &key, sizeof key, sizeof *takings);
+        add_amount(&takings->count, link->count);
+        add_amount(&takings->bytes, link->bytes);
+        takings->taker_cpu = MAX(takings->taker_cpu, link->last_cpu - link->first_cpu);
     }
     return table;
 }
 
 /* A launcher or tee also takes from the trainer, but only its log. A consumer takes the data itself
- * (a tenth of what was read), or is an ancestor that sends requests or works (a twentieth as much)
- * between batches. */
+ * (a tenth of what was read) and works on it (a twentieth as much as the giver), or is an ancestor
+ * that sends requests or does such work between batches. */
 static bool consumes(const struct survey *survey, const struct table *table,
-                     const struct traffic *traffic)
+                     const struct takings *takings)
 {
-    struct process_pair pair = traffic->key;
+    struct process_pair pair = takings->key;
     const struct process_facts *giver = &survey->processes.items[pair.giver];
     if (is_ancestor(survey, pair.giver, pair.taker))
         return false;
-    if (giver->data.bytes > 0 && traffic->bytes > giver->data.bytes / 10)
+    if (takings->bytes > giver->heaviest_bytes / 10 &&
+        survey->processes.items[pair.taker].cpu > giver->cpu / 20 && giver->heaviest_bytes > 0)
         return true;
-    return traffic->count > 1 && is_ancestor(survey, pair.taker, pair.giver) &&
+    return takings->count > 1 && is_ancestor(survey, pair.taker, pair.giver) &&
            (table_find(table, &(struct process_pair){pair.giver, pair.taker}, sizeof pair) ||
-            traffic->taker_cpu > giver->cpu / 20);
+            takings->taker_cpu > giver->cpu / 20);
 }
 
 /* For each process, the one that consumes its output, or 0. */
 static int64_t *find_consumers(const struct survey *survey)
 {
     int64_t *consumers = checked(calloc(survey->processes.count, sizeof *consumers));
-    struct table table = sum_traffic(survey);
-    TABLE_FOR_EACH (const struct traffic, traffic, table) {
-        int64_t *consumer = &consumers[traffic->key.giver];
-        bool nearer = !*consumer || is_ancestor(survey, *consumer, traffic->key.taker);
-        if (nearer && consumes(survey, &table, traffic))
-            *consumer = traffic->key.taker;
+    struct table table = sum_takings(survey);
+    TABLE_FOR_EACH (const struct takings, takings, table) {
+        int64_t *consumer = &consumers[takings->key.giver];
+        bool nearer = !*consumer || is_ancestor(survey, *consumer, takings->key.taker);
+        if (nearer && consumes(survey, &table, takings))
+            *consumer = takings->key.taker;
     }
     table_free(&table, free);
     return consumers;
 }
 
-/* The end of the pipeline that did the most work. A script may copy or unpack data first, so a
- * pipeline that was over in a quarter of the busiest process's life does not count. */
+/* The end of the pipeline that did the most work. A script may copy or unpack data first, so
+ * neither a process that writes out what it reads counts, nor a pipeline that was over in a quarter
+ * of the busiest process's life. */
 static struct process_facts *find_cpu_trainer_process(const struct survey *survey)
 {
     struct process_facts *processes = survey->processes.items;
-    struct data_use heaviest = heaviest_data_use(survey);
     int64_t *consumers = find_consumers(survey);
     int64_t *pipeline_cpu = checked(calloc(survey->processes.count, sizeof *pipeline_cpu));
     int64_t busiest = 0, best = 0;
     for (int64_t id = 1; id < (int64_t)survey->processes.count; id++) {
         if (processes[id].life.end && (!busiest || processes[id].cpu > processes[busiest].cpu))
             busiest = id;
-        if (!reads_data_set(processes[id].data, heaviest))
+        bool only_copies =
+            !consumers[id] && processes[id].bytes_written > processes[id].data.bytes / 2;
+        if (!processes[id].is_reader || only_copies)
             continue;
         int64_t end = id;
         for (int hop = 0; hop < MAX_HOPS && consumers[end]; hop++)
             end = consumers[end];
-        pipeline_cpu[end] += 1 + processes[id].cpu + (pipeline_cpu[end] ? 0 : processes[end].cpu);
+        add_amount(&pipeline_cpu[end],
+                   1 + processes[id].cpu + (pipeline_cpu[end] ? 0 : processes[end].cpu));
         if (pipeline_cpu[end] > pipeline_cpu[best])
             best = end;
     }

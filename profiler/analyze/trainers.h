@@ -6,9 +6,3 @@
 
 /* Sets `trainer` in each process that has one. Returns the first, or 0 if no thread was traced. */
 int64_t trainers_find(struct survey *survey);
-
-/* The heaviest use of data by any one process. */
-struct data_use heaviest_data_use(const struct survey *survey);
-
-/* Reading a configuration file does not make a reader of the data set. */
-bool reads_data_set(struct data_use use, struct data_use heaviest);

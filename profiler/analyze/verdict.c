@@ -18,13 +18,13 @@ static int sum_devices(struct summary *summary)
         if (any_worked && device->time.busy == 0)
             continue;
         count++;
-        total->span += device->time.span;
-        total->busy += device->time.busy;
-        total->idle += device->time.idle;
-        total->copy_only += device->time.copy_only;
-        total->collective_only += device->time.collective_only;
+        add_amount(&total->span, device->time.span);
+        add_amount(&total->busy, device->time.busy);
+        add_amount(&total->idle, device->time.idle);
+        add_amount(&total->copy_only, device->time.copy_only);
+        add_amount(&total->collective_only, device->time.collective_only);
         for (int cause = 0; cause < CAUSES; cause++)
-            total->idle_causes[cause] += device->time.idle_causes[cause];
+            add_amount(&total->idle_causes[cause], device->time.idle_causes[cause]);
     }
     return count;
 }
@@ -63,9 +63,10 @@ static enum answer find_answer(const struct summary *summary, struct doubts doub
     int64_t could_be_input = input_time(total) + total->idle_causes[CAUSE_UNKNOWN];
     bool is_gpu = summary->devices.items[0].is_gpu;
     int64_t trainer_cpu = is_gpu ? total->idle_causes[CAUSE_HOST_CPU] : total->busy;
-    if (doubts.trainer_reads || doubts.trainer_maps || doubts.unlinked_reader)
+    if (doubts.trainer_reads || doubts.trainer_maps || doubts.unlinked_reader ||
+        doubts.unseen_reads)
         could_be_input += trainer_cpu;
-    if (doubts.unlinked_reader)
+    if (doubts.unlinked_reader || doubts.unseen_reads)
         could_be_input += total->idle_causes[CAUSE_HOST_WAIT];
     return total->span == 0 || is_significant(could_be_input, total) ? ANSWER_CANNOT_TELL
                                                                      : ANSWER_NO;
@@ -96,7 +97,7 @@ static char *first_sentence(const struct summary *summary, struct doubts doubts)
                            is_significant(idle[CAUSE_STORAGE_WRITE], total)
                                ? "but writing to storage does"
                                : "and neither does storage");
-    bool storage_is_clear = total->span > 0 && !doubts.unlinked_reader &&
+    bool storage_is_clear = total->span > 0 && !doubts.unlinked_reader && !doubts.unseen_reads &&
                             !is_significant(input_time(total) + idle[CAUSE_UNKNOWN], total);
     return text_format("Cannot tell whether data loading limits this job%s.",
                        storage_is_clear ? ", but reading from storage does not"
@@ -124,13 +125,13 @@ static char *explanation(const struct summary *summary)
     if (points < 1.5)
         return text_copy("");
     const struct place_summary *place = summary->places.items;
-    bool is_storage = cause <= CAUSE_STORAGE_METADATA || cause == CAUSE_STORAGE_WRITE;
+    bool is_storage = cause <= CAUSE_NETWORK || cause == CAUSE_STORAGE_WRITE;
     if (!is_storage || !place || place->idle_caused < total->idle_causes[cause] / 10 * 9)
         return text_format(" %.0f points of that were %s.", points, causes[cause].phrase);
     return text_format(" %.0f points of that were %s %s %s (%s).", points, causes[cause].phrase,
-                       cause == CAUSE_STORAGE_READ    ? "from"
-                       : cause == CAUSE_STORAGE_WRITE ? "to"
-                                                      : "in",
+                       cause == CAUSE_STORAGE_METADATA ? "in"
+                       : cause == CAUSE_STORAGE_WRITE  ? "to"
+                                                       : "from",
                        place->path, place->storage);
 }
 

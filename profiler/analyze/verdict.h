@@ -14,9 +14,15 @@ struct doubts {
     bool trainer_reads;   /* so its CPU time may be decoding */
     bool trainer_maps;    /* the same, and its reads make no calls */
     bool unlinked_reader; /* one is saturated, and nobody was seen to wait for it */
+    bool unseen_reads;    /* no loader is linked, and one could be where the shim is blind */
 };
 
 /* Sets `total` and `verdict`, from `devices` and `places`. */
 void verdict_reach(struct summary *summary, struct doubts doubts);
 void findings_add(struct summary *summary, struct doubts doubts);
+
+/* Compares the records with the kernel's counts. Returns whether the shim may have missed a whole
+ * loader. */
+bool coverage_reconcile(struct summary *summary, const struct survey *survey,
+                        int64_t device_bytes_explained);
 void coverage_describe(struct summary *summary, const struct survey *survey, struct doubts doubts);

@@ -1,6 +1,6 @@
 #include "analyze/window.h"
 
-#include "analyze/software.h"
+#include "analyze/data_use.h"
 #include "base/units.h"
 
 #include <sys/param.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 struct beats {
-    const struct survey *survey;
+    struct survey *survey;
     bool linked;
     ARRAY(bool) file_is_data;
     ARRAY(int64_t) times;
@@ -46,8 +46,12 @@ static bool is_contact(struct beats *beats, const struct event *event)
 {
     enum role role = thread_facts(beats->survey, event->thread)->role;
     if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
-        return !beats->linked && role == ROLE_TRAINER && event->call.operation == OP_READ &&
+        return !beats->linked && role == ROLE_TRAINER &&
+               (event->call.operation == OP_READ || event->call.operation == OP_MAP) &&
                *ARRAY_AT(beats->file_is_data, event->call.file);
+    if (event->kind == EVENT_USAGE)
+        return !beats->linked && role == ROLE_TRAINER && event->usage.major_faults > 0 &&
+               beats->first_batch && thread_facts(beats->survey, event->thread)->data.mapped;
     if (event->kind != EVENT_WAIT || event->wait.outcome != WAIT_WOKEN || !beats->linked ||
         (!event->wait.queue && !event->wait.bytes))
         return false;
@@ -60,7 +64,7 @@ static void listen(void *context, const struct event *event)
 {
     struct beats *beats = context;
     if (event->kind == EVENT_FILE) {
-        *ARRAY_AT(beats->file_is_data, event->file.id) = !path_is_software(event->text);
+        *ARRAY_AT(beats->file_is_data, event->file.id) = data_place_of(beats->survey, event) != 0;
     } else if (event->kind == EVENT_GPU_WORK) {
         add_beat(beats, event->start);
     } else if (is_contact(beats, event)) {
@@ -141,8 +145,8 @@ static void follow_beats(struct window *window, const struct beats *beats, bool 
     bool on_gpu = beats->survey->gpus.count > 0;
     struct stretch stretch = {beats->times.items, 0, beats->times.count - 1};
     const int64_t *times = stretch.times;
-    /* Kernels before the first batch only set the model up. */
-    if (beats->first_batch <= times[stretch.last])
+    /* Kernels before the first batch only set the model up, unless they are most of the run's. */
+    if (beats->first_batch <= times[stretch.last / 2])
         while (times[stretch.first] < beats->first_batch)
             stretch.first++;
     if (beats->survey->gpu_cut_off_at > times[stretch.first] &&
@@ -193,7 +197,7 @@ static bool clip_to_recording(struct window *window, struct range wanted,
 }
 
 bool window_choose(struct window *window, struct window_request request, struct run *run,
-                   const struct survey *survey, int64_t trainer, bool linked, struct error *error)
+                   struct survey *survey, int64_t trainer, bool linked, struct error *error)
 {
     if (request.kind == WINDOW_RANGE)
         return clip_to_recording(window, request.range, &survey->run, error);

@@ -26,4 +26,4 @@ struct window {
 
 /* Needs the roles. `linked` is what roles_assign() returned. */
 bool window_choose(struct window *window, struct window_request request, struct run *run,
-                   const struct survey *survey, int64_t trainer, bool linked, struct error *error);
+                   struct survey *survey, int64_t trainer, bool linked, struct error *error);

@@ -4,7 +4,7 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command};
+static const struct command *const commands[] = {&run_command, &report_command, &doctor_command};
 
 static void print_help(void)
 {

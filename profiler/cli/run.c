@@ -140,6 +140,22 @@ static void write_results(const struct run_outputs *outputs, bool force)
             outputs->part_folder);
 }
 
+/* In a process of its own, so that signals still reach a job that outlives the recording, and so
+ * that no failure here can cost the job's exit status. */
+static void write_results_and_wait(struct job *job, const struct run_outputs *outputs, bool force)
+{
+    pid_t writer = fork();
+    if (writer <= 0)
+        write_results(outputs, force);
+    if (writer == 0)
+        exit(EXIT_SUCCESS);
+    while (!job_wait(job, 3600 * SECOND))
+        ;
+    int status = 0;
+    if (writer > 0 && waitpid(writer, &status, 0) == writer && status != 0)
+        say("the analysis failed; the run is kept in %s", outputs->part_folder);
+}
+
 /* Returns 0 once the job has run, and otherwise iopf's exit status. */
 static int record_job(struct job *job, const struct recording_options *recording,
                       const struct probes *probes, const struct run_outputs *outputs, bool force)
@@ -158,13 +174,12 @@ static int record_job(struct job *job, const struct recording_options *recording
                : failure == ENOENT ? EXIT_NOT_FOUND
                                    : EXIT_NOT_EXECUTABLE;
     }
+    job_let_go_of_descriptors();
     announce(recording, outputs);
     recorder_record(recorder, job);
     if (!recorder_close(recorder, &error))
         say("%s; the recording stops there", error.text);
-    write_results(outputs, force);
-    while (!job_wait(job, 3600 * SECOND))
-        ;
+    write_results_and_wait(job, outputs, force);
     return 0;
 }
 
@@ -176,11 +191,7 @@ static int end_like(int wait_status)
     int number = WTERMSIG(wait_status);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* ours must not replace the job's core file */
     signal(number, SIG_DFL);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
+    raise_unblocked(number);
     return 128 + number;
 }
 

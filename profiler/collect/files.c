@@ -1,9 +1,15 @@
 #include "collect/files.h"
 
-#include "record.h"
+#include "base/text.h"
 
+#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
+
+struct file_key {
+    uint64_t device;
+    char path[2 * RECORD_MAX_TEXT + 2];
+};
 
 struct files {
     const struct sink *sink;
@@ -13,11 +19,11 @@ struct files {
     int64_t last_id;
 };
 
-struct files *files_new(const struct sink *sink)
+struct files *files_new(const struct sink *sink, struct mounts *mounts)
 {
     struct files *files = NEW(struct files);
     files->sink = sink;
-    files->mounts = mounts_new(sink);
+    files->mounts = mounts;
     return files;
 }
 
@@ -69,18 +75,24 @@ static struct file *add_file(struct files *files, const void *key, size_t key_si
     memcpy((char *)file + offsetof(struct file, device), key, key_size);
     table_add(&files->by_path, &file->device, key_size, file);
     files->by_id.items[id] = file;
-    int64_t mount = mounts_find(files->mounts, file->device, file->path, pid);
+    int64_t mount = file->path[0] != '/'
+                        ? mounts_network(files->mounts)
+                        : mounts_find(files->mounts, file->device, file->path, pid);
     sink_add(files->sink, &(struct event){EVENT_FILE, .file = {id, mount}, .text = file->path});
     return file;
+}
+
+static struct file *find_or_add(struct files *files, const struct file_key *key, int pid)
+{
+    size_t key_size = sizeof key->device + strlen(key->path);
+    struct file *file = table_find(&files->by_path, key, key_size);
+    return file ? file : add_file(files, key, key_size, pid);
 }
 
 struct file *files_find(struct files *files, const char *directory, const char *path,
                         uint64_t device, int pid)
 {
-    struct {
-        uint64_t device;
-        char path[2 * RECORD_MAX_TEXT + 2];
-    } key;
+    struct file_key key;
     key.device = device;
     if (path[0] == '/')
         directory = "";
@@ -90,10 +102,25 @@ struct file *files_find(struct files *files, const char *directory, const char *
         return NULL;
     stpcpy(stpcpy(stpcpy(key.path, directory), "/"), path);
     path_normalize(key.path);
+    return find_or_add(files, &key, pid);
+}
 
-    size_t key_size = sizeof key.device + strlen(key.path);
-    struct file *file = table_find(&files->by_path, &key, key_size);
-    return file ? file : add_file(files, &key, key_size, pid);
+struct file *files_find_peer(struct files *files, const struct socket_record *socket)
+{
+    char address[INET6_ADDRSTRLEN];
+    if (!inet_ntop(socket->family, socket->address, address, sizeof address))
+        return NULL;
+    struct file_key key;
+    key.device = 0;
+    snprintf(key.path, sizeof key.path, socket->family == AF_INET6 ? "[%s]:%d" : "%s:%d", address,
+             ntohs(socket->port));
+    return find_or_add(files, &key, 0);
+}
+
+void path_strip_deleted(char *path)
+{
+    if (text_ends_with(path, " (deleted)"))
+        path[strlen(path) - strlen(" (deleted)")] = '\0';
 }
 
 struct file *file_hold(struct file *file)
@@ -112,7 +139,6 @@ void file_release(struct file *file)
 void files_free(struct files *files)
 {
     table_free(&files->by_path, free);
-    mounts_free(files->mounts);
     free(files->by_id.items);
     free(files);
 }

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "record.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -11,7 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const int forwarded_signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+static const int forwarded_signals[] = {SIGINT,  SIGQUIT, SIGTERM, SIGHUP, SIGUSR1,
+                                        SIGUSR2, SIGALRM, SIGXCPU, SIGTSTP};
 
 bool probes_find(struct probes *probes, struct error *error)
 {
@@ -19,7 +21,7 @@ bool probes_find(struct probes *probes, struct error *error)
     if (!program)
         return error_set(error, "cannot find its own folder: %s; mount /proc", strerror(errno));
     const char *prefix = dirname(dirname(program));
-    probes->io = text_format("%s/" IOPF_PROBE_DIR "/libiopf-io.so", prefix);
+    probes->io = text_format("%s/" IOPF_PROBE_DIR "/" SHIM_FILE_NAME, prefix);
     probes->cuda = text_format("%s/" IOPF_PROBE_DIR "/libiopf-cuda.so", prefix);
     free(program);
     const char *missing = access(probes->io, R_OK) != 0     ? probes->io
@@ -57,6 +59,8 @@ void job_hold_signals(struct job *job)
     sigset_t held = awaited_signals();
     sigaddset(&held, SIGPIPE);
     sigaddset(&held, SIGXFSZ);
+    sigaddset(&held, SIGTTIN);
+    sigaddset(&held, SIGTTOU);
     sigprocmask(SIG_BLOCK, &held, &job->inherited_mask);
     /* With SIGCHLD ignored, the kernel would discard the job's exit status. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &job->inherited_child_action);
@@ -71,6 +75,20 @@ static void add_probes_to_environment(const struct probes *probes, const char *s
     free(preload);
     setenv(SPOOL_VARIABLE, spool_path, 1);
     setenv("CUDA_INJECTION64_PATH", probes->cuda, 0); /* another tool's value stays */
+}
+
+void job_let_go_of_descriptors(void)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    DIR *descriptors = opendir("/proc/self/fd");
+    for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        int number = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && number != STDERR_FILENO && fcntl(number, F_GETFD) == 0)
+            dup3(null, number, O_CLOEXEC);
+    }
+    if (descriptors)
+        closedir(descriptors);
+    close(null);
 }
 
 int job_start(struct job *job, char *const command[], const struct probes *probes,
@@ -100,6 +118,32 @@ int job_start(struct job *job, char *const command[], const struct probes *probe
     return reason;
 }
 
+void raise_unblocked(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* The shell watches iopf, so iopf stops when the terminal stops the job, and only then. SIGSTOP is
+ * not copied: whoever sent it will continue only the job. */
+static void follow_status(struct job *job)
+{
+    int status = 0;
+    if (waitpid(job->pid, &status, WNOHANG | WUNTRACED) != job->pid)
+        return;
+    if (!WIFSTOPPED(status)) {
+        job->ended = true;
+        job->wait_status = status;
+    } else if (WSTOPSIG(status) != SIGSTOP) {
+        raise_unblocked(WSTOPSIG(status));
+        kill(job->pid, SIGCONT);
+    }
+}
+
 bool job_wait(struct job *job, int64_t timeout_ns)
 {
     if (job->ended)
@@ -109,9 +153,10 @@ bool job_wait(struct job *job, int64_t timeout_ns)
     int number =
         sigtimedwait(&awaited, &info, &(struct timespec){timeout_ns / SECOND, timeout_ns % SECOND});
     /* The terminal sends Ctrl-C to the whole process group, so the job has that one already. */
-    bool from_keyboard = (number == SIGINT || number == SIGQUIT) && info.si_code == SI_KERNEL;
+    bool from_keyboard =
+        (number == SIGINT || number == SIGQUIT || number == SIGTSTP) && info.si_code == SI_KERNEL;
     if (number > 0 && number != SIGCHLD && !from_keyboard)
         kill(job->pid, number);
-    job->ended = waitpid(job->pid, &job->wait_status, WNOHANG) == job->pid;
+    follow_status(job);
     return job->ended;
 }

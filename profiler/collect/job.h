@@ -30,5 +30,12 @@ void job_hold_signals(struct job *job);
 int job_start(struct job *job, char *const command[], const struct probes *probes,
               const char *spool_path, struct error *error);
 
+/* Closes what iopf inherited, stderr aside. Whoever reads the job's output, or writes its input,
+ * must see the job close them. */
+void job_let_go_of_descriptors(void);
+
 /* Waits that long, or until a signal comes or the job ends. Returns `job->ended`. */
 bool job_wait(struct job *job, int64_t timeout_ns);
+
+/* Has one of the held signals take effect on iopf itself. */
+void raise_unblocked(int number);

@@ -1,6 +1,7 @@
 #include "collect/mounts.h"
 
 #include "base/text.h"
+#include "collect/disks.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,8 @@ struct mounts {
     ARRAY(struct mount) known;
     ARRAY(uint64_t) devices_looked_up;
     int64_t last_id;
+    int64_t network_id;
+    struct disks disks;
 };
 
 /* mountinfo writes spaces and the like as \040. */
@@ -83,6 +86,7 @@ struct mounts *mounts_new(const struct sink *sink)
     struct mounts *mounts = NEW(struct mounts);
     mounts->sink = sink;
     read_mounts_of(mounts, getpid());
+    disks_sample(&mounts->disks);
     return mounts;
 }
 
@@ -124,7 +128,7 @@ static int64_t number_of(struct mounts *mounts, struct mount *mount)
     if (mount->id || mounts->last_id + 1 >= EVENT_MAX_MOUNT)
         return mount->id;
     mount->id = ++mounts->last_id;
-    char *text = text_format("%s %s", mount->type, mount->point);
+    char *text = text_format("%s %s %s", mount->type, mount->source, mount->point);
     sink_add(mounts->sink,
              &(struct event){EVENT_MOUNT, .mount = {mount->id, medium_of(mount)}, .text = text});
     free(text);
@@ -173,8 +177,37 @@ int64_t mounts_find(struct mounts *mounts, uint64_t device, const char *path, in
     return mount ? number_of(mounts, mount) : 0;
 }
 
+int64_t mounts_network(struct mounts *mounts)
+{
+    if (!mounts->network_id && mounts->last_id + 1 < EVENT_MAX_MOUNT) {
+        mounts->network_id = ++mounts->last_id;
+        sink_add(mounts->sink,
+                 &(struct event){EVENT_MOUNT, .mount = {mounts->network_id, MEDIUM_NETWORK},
+                                 .text = "tcp network "});
+    }
+    return mounts->network_id;
+}
+
+void mounts_sample_disks(struct mounts *mounts)
+{
+    uint64_t before = mounts->disks.sampled_at;
+    disks_sample(&mounts->disks);
+    ARRAY_FOR_EACH (mount, mounts->known) {
+        const struct disk *disk =
+            mount->id ? disks_find(&mounts->disks, mount->device, mount->source) : NULL;
+        if (!disk)
+            continue;
+        struct event event = sink_event(mounts->sink, EVENT_DISK, before, mounts->disks.sampled_at);
+        event.disk.mount = mount->id;
+        event.disk.busy = sink_amount(disk->growth.busy_ns);
+        event.disk.bytes_read = sink_amount(disk->growth.bytes_read);
+        part_add(mounts->sink->writer, SOURCE_SAMPLER, &event);
+    }
+}
+
 void mounts_free(struct mounts *mounts)
 {
+    disks_free(&mounts->disks);
     ARRAY_FOR_EACH (mount, mounts->known)
         free_mount(mount);
     free(mounts->known.items);

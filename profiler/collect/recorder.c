@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include "base/units.h"
+#include "collect/kernel_counts.h"
 #include "collect/sampler.h"
 #include "collect/translate.h"
 
@@ -10,7 +11,9 @@
 
 #define TICK_NS (20 * MILLISECOND)
 #define HURRIED_TICK_NS MILLISECOND
+#define DISK_PERIOD_NS (100 * MILLISECOND)
 #define FLUSH_PERIOD_NS SECOND
+#define SLOWEST_START_NS (60 * SECOND) /* of a program, from its exec to the shim */
 #define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
 
 struct recorder {
@@ -23,7 +26,11 @@ struct recorder {
     uint64_t lost;
     uint64_t loss_checked_at;
     uint64_t sampled_at;
+    uint64_t disks_sampled_at;
     uint64_t flushed_at;
+    struct kernel_counts counted_at_start;
+    enum spool_phase phase;
+    uint64_t scribbles;
 };
 
 static void add_note(struct recorder *recorder, enum note_key key, int64_t value, const char *text)
@@ -54,11 +61,12 @@ static void describe_run(struct recorder *recorder)
         add_note(recorder, NOTE_NO_SWITCH_COUNTS, 0, NULL);
 }
 
-static void begin_recording(struct recorder *recorder)
+static void begin_recording(struct recorder *recorder, pid_t job)
 {
+    kernel_counts_read(&recorder->counted_at_start, job);
     add_note(recorder, NOTE_RECORDING_BEGAN, recorder->options.delay_ns, NULL);
     recorder->loss_checked_at = monotonic_now();
-    recorder->arena.spool->phase = SPOOL_RECORDING;
+    recorder->arena.spool->phase = recorder->phase = SPOOL_RECORDING;
 }
 
 struct recorder *recorder_new(const char *part_folder, const struct recording_options *options,
@@ -76,9 +84,10 @@ struct recorder *recorder_new(const char *part_folder, const struct recording_op
     translator_init(&recorder->translator, &recorder->sink);
     recorder->drain = drain_new(&recorder->arena, recorder->pid_namespace, translate_record,
                                 &recorder->translator);
+    recorder->translator.delayed = options->delay_ns > 0;
     describe_run(recorder);
     if (options->delay_ns == 0)
-        begin_recording(recorder);
+        begin_recording(recorder, 0);
     part_flush(recorder->sink.writer);
     return recorder;
 }
@@ -90,7 +99,10 @@ const char *recorder_spool_path(const struct recorder *recorder)
 
 static void record_losses(struct recorder *recorder)
 {
-    uint64_t lost = recorder->arena.spool->dropped + drain_damaged_count(recorder->drain);
+    struct spool *spool = recorder->arena.spool;
+    /* A job that scribbles on the phase would stop the probes without a trace. */
+    recorder->scribbles += atomic_exchange(&spool->phase, recorder->phase) != recorder->phase;
+    uint64_t lost = spool->dropped + drain_damaged_count(recorder->drain) + recorder->scribbles;
     uint64_t now = monotonic_now();
     if (lost != recorder->lost) {
         struct event event =
@@ -112,7 +124,12 @@ static int64_t collect_once(struct recorder *recorder)
         sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, false);
         recorder->sampled_at = now;
     }
+    if (now - recorder->disks_sampled_at >= DISK_PERIOD_NS) {
+        mounts_sample_disks(recorder->translator.mounts);
+        recorder->disks_sampled_at = now;
+    }
     if (now - recorder->flushed_at >= FLUSH_PERIOD_NS) {
+        programs_report_silent(&recorder->translator.programs, now - MIN(now, SLOWEST_START_NS));
         tasks_release_ended(&recorder->translator.tasks, now);
         part_flush(recorder->sink.writer);
         recorder->flushed_at = now;
@@ -131,12 +148,25 @@ static void collect_until(struct recorder *recorder, struct job *job, int64_t de
     }
 }
 
+static void count_kernel_bytes(struct recorder *recorder, const struct job *job)
+{
+    struct kernel_counts start = recorder->counted_at_start, end;
+    kernel_counts_read(&end, job->ended ? 0 : job->pid);
+    if (!start.known || !end.known)
+        return;
+    add_note(recorder, NOTE_KERNEL_BYTES_READ, sink_growth(start.bytes_read, end.bytes_read), NULL);
+    add_note(recorder, NOTE_KERNEL_DEVICE_BYTES, sink_growth(start.device_bytes, end.device_bytes),
+             NULL);
+}
+
 static void end_recording(struct recorder *recorder, struct job *job)
 {
     struct spool *spool = recorder->arena.spool;
-    spool->phase = SPOOL_ENDED;
+    spool->phase = recorder->phase = SPOOL_ENDED;
+    count_kernel_bytes(recorder, job);
     drain_until(recorder->drain, monotonic_now());
     sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, true);
+    mounts_sample_disks(recorder->translator.mounts);
     add_note(recorder, NOTE_RECORDING_ENDED, 0, NULL);
     if (job->ended)
         add_note(recorder, NOTE_JOB_ENDED, job->wait_status, NULL);
@@ -144,6 +174,8 @@ static void end_recording(struct recorder *recorder, struct job *job)
                                            monotonic_now() - start < GPU_FLUSH_TIMEOUT_NS;)
         drain_until(recorder->drain, monotonic_now());
     drain_all(recorder->drain);
+    programs_report_silent(&recorder->translator.programs,
+                           monotonic_now() - (job->ended ? 0 : SECOND));
     record_losses(recorder);
     if (job->ended && recorder->translator.rings.pending_on_files > 0)
         add_note(recorder, NOTE_UNFINISHED_REQUESTS, recorder->translator.rings.pending_on_files,
@@ -156,7 +188,12 @@ void recorder_record(struct recorder *recorder, struct job *job)
     if (options->delay_ns > 0) {
         collect_until(recorder, job, options->delay_ns);
         if (!job->ended)
-            begin_recording(recorder);
+            begin_recording(recorder, job->pid);
+    } else {
+        struct exec_record launch = {
+            {.time = recorder->sink.launch}, recorder->sink.launch, (uint32_t)job->pid};
+        programs_exec(&recorder->translator.programs, &recorder->translator.tasks,
+                      recorder->pid_namespace, &launch, options->command[0]);
     }
     collect_until(recorder, job,
                   options->duration_ns ? options->delay_ns + options->duration_ns : INT64_MAX);

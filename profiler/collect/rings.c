@@ -45,11 +45,35 @@ static void count_request(struct rings *rings, struct thread *thread, const stru
     note_request(rings, thread, &request->event);
 }
 
+struct fixed_file {
+    uint64_t key[2];
+    struct open_file target;
+};
+
+static struct open_file *fixed_file(struct rings *rings, const struct thread *thread, uint32_t ring,
+                                    uint32_t slot)
+{
+    uint64_t key[2] = {(uint64_t)thread->process->id << 32 | ring, slot};
+    struct fixed_file *fixed = table_get(&rings->fixed_files, key, sizeof key, sizeof *fixed);
+    return &fixed->target;
+}
+
+void rings_register(struct rings *rings, const struct thread *thread,
+                    const struct ring_record *record)
+{
+    struct open_file *slot = fixed_file(rings, thread, record->ring, (uint32_t)record->value);
+    file_release(slot->file);
+    *slot = process_descriptor(thread->process, record->descriptor);
+    file_hold(slot->file);
+}
+
 void rings_submit(struct rings *rings, struct thread *thread, const struct ring_record *record)
 {
     if (rings->pending >= MAX_PENDING)
         return;
-    struct open_file target = process_descriptor(thread->process, record->descriptor);
+    struct open_file target = record->descriptor.number == RING_FIXED_FILE
+                                  ? *fixed_file(rings, thread, record->ring, record->descriptor.tag)
+                                  : process_descriptor(thread->process, record->descriptor);
     struct request *request = NEW(struct request);
     request->file = file_hold(target.file);
     request->is_file_io = record->operation != RECORD_OP_NONE;
@@ -61,6 +85,7 @@ void rings_submit(struct rings *rings, struct thread *thread, const struct ring_
     request->event.call.file = target.file ? target.file->id : 0;
     request->event.call.offset = record->value;
     request->event.call.direct = target.direct;
+    request->event.call.depth = thread->process->file_requests + 1;
     struct request_queue *queue = find_queue(rings, thread, record, true);
     *(queue->requests ? &queue->last->next : &queue->requests) = request;
     queue->last = request;
@@ -95,7 +120,7 @@ void rings_call(struct rings *rings, struct thread *thread, const struct file_re
     const struct event *request = &thread->ring_request;
     if (request->kind == EVENT_REQUEST &&
         (request->end >= event.start || thread->process->file_requests > 0)) {
-        event.call.operation = request->call.operation == OP_READ ? OP_AWAIT_READ : OP_AWAIT_WRITE;
+        event.call.operation = request->call.operation == OP_READ ? OP_RING_READ : OP_RING_WRITE;
         event.call.file = request->call.file;
     } else {
         event.kind = EVENT_WAIT;
@@ -116,5 +141,6 @@ static void free_queue(void *item)
 
 void rings_free(struct rings *rings)
 {
+    table_free(&rings->fixed_files, free);
     table_free(&rings->queues, free_queue);
 }

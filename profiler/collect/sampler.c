@@ -25,11 +25,6 @@ static void reschedule(struct sampling *last, struct sampling seen, uint64_t lon
     *last = seen;
 }
 
-static int64_t growth(uint64_t before, uint64_t after)
-{
-    return sink_amount(after - MIN(before, after));
-}
-
 static bool read_schedstat(const struct thread *thread, struct sampling *seen)
 {
     char text[96];
@@ -59,8 +54,8 @@ static bool sample_thread(const struct sink *sink, struct thread *thread)
     if (readable && last->time) {
         struct event event = sink_event(sink, EVENT_SCHEDULE, last->time, seen.time);
         event.thread = thread->id;
-        event.schedule.cpu = growth(last->cpu, seen.cpu);
-        event.schedule.run_queue = growth(last->run_queue, seen.run_queue);
+        event.schedule.cpu = sink_growth(last->cpu, seen.cpu);
+        event.schedule.run_queue = sink_growth(last->run_queue, seen.run_queue);
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     }
     reschedule(last, seen, LONGEST_THREAD_PERIOD_NS);
@@ -81,7 +76,7 @@ static void sample_process(const struct sink *sink, struct process *process)
     if (last->time) {
         struct event event = sink_event(sink, EVENT_PROCESS_CPU, last->time, seen.time);
         event.process_cpu.process = process->id;
-        event.process_cpu.cpu = growth(last->cpu, seen.cpu);
+        event.process_cpu.cpu = sink_growth(last->cpu, seen.cpu);
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     }
     reschedule(last, seen, LONGEST_PROCESS_PERIOD_NS);

@@ -24,9 +24,14 @@ static inline int64_t sink_amount(uint64_t number)
     return (int64_t)MIN(number, UINT64_C(1) << 55);
 }
 
+static inline int64_t sink_growth(uint64_t before, uint64_t after)
+{
+    return sink_amount(after - MIN(before, after));
+}
+
 static inline int64_t sink_time(const struct sink *sink, uint64_t time)
 {
-    return sink_amount(time - MIN(time, sink->launch));
+    return sink_growth(sink->launch, time);
 }
 
 /* An event with its times set, from the probes' clock. */

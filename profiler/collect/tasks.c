@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#include <string.h>
+
 /* Long enough for all of a process's records to have been drained. */
 #define RELEASE_DELAY_NS (5 * SECOND)
 
@@ -23,13 +25,17 @@ void process_set_descriptor(struct process *process, int number, struct open_fil
     *slot = open_file;
 }
 
-static void release_descriptors(struct process *process)
+static void release_files(struct process *process)
 {
     ARRAY_FOR_EACH (open_file, process->descriptors)
         file_release(open_file->file);
     free(process->descriptors.items);
     process->descriptors.items = NULL;
     process->descriptors.count = process->descriptors.capacity = 0;
+    ARRAY_FOR_EACH (mapping, process->mappings)
+        file_release(mapping->file);
+    free(process->mappings.items);
+    memset(&process->mappings, 0, sizeof process->mappings);
 }
 
 static struct process *add_process(struct tasks *tasks, uint32_t image)
@@ -73,8 +79,10 @@ static struct process *process_of(struct tasks *tasks, const struct record_origi
 /* Thread ids are reused, and exec keeps them, so an entry can come to stand for a new thread. */
 static void begin_thread(struct tasks *tasks, struct thread *thread, struct process *process)
 {
-    *thread =
-        (struct thread){thread->task, ++tasks->last_thread_id, process, .watched = thread->watched};
+    /* An exec keeps the kernel's count of blocks too. */
+    uint64_t blocks_read = thread->usage.blocks_read;
+    *thread = (struct thread){thread->task, ++tasks->last_thread_id, process,
+                              .watched = thread->watched, .usage.blocks_read = blocks_read};
     if (!thread->watched)
         *ARRAY_ADD(tasks->watched) = thread;
     thread->watched = true;
@@ -116,6 +124,7 @@ void tasks_announce_process(struct tasks *tasks, struct process *process, uint32
 {
     struct thread *parent = tasks_find(tasks, task_id(process->origin.pid_namespace, parent_pid));
     struct event event = sink_event(tasks->sink, EVENT_PROCESS, time, time);
+    process->announced_at = time;
     event.process.id = process->id;
     event.process.pid = process->origin.pid;
     event.process.parent = parent ? parent->process->id : 0;
@@ -146,6 +155,10 @@ void tasks_fork(struct tasks *tasks, const struct process *parent, uint32_t chil
     child->last_active = time;
     for (size_t number = parent->descriptors.count; number-- > 0;)
         process_set_descriptor(child, (int)number, parent->descriptors.items[number]);
+    ARRAY_FOR_EACH (mapping, parent->mappings) {
+        file_hold(mapping->file);
+        *ARRAY_ADD(child->mappings) = *mapping;
+    }
 }
 
 static bool has_ended(const struct tasks *tasks, const struct process *process)
@@ -160,7 +173,7 @@ void tasks_release_ended(struct tasks *tasks, uint64_t now)
     size_t kept = 0;
     ARRAY_FOR_EACH (process, tasks->open_tables) {
         if (now > (*process)->last_active + RELEASE_DELAY_NS && has_ended(tasks, *process))
-            release_descriptors(*process);
+            release_files(*process);
         else
             tasks->open_tables.items[kept++] = *process;
     }
@@ -172,7 +185,7 @@ void tasks_free(struct tasks *tasks)
     table_free(&tasks->threads, free);
     table_free(&tasks->images, NULL);
     ARRAY_FOR_EACH (process, tasks->processes) {
-        release_descriptors(*process);
+        release_files(*process);
         free((*process)->directory);
         free(*process);
     }

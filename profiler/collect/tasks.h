@@ -10,6 +10,12 @@ struct open_file {
     bool direct;
 };
 
+struct mapping {
+    uint64_t address;
+    uint64_t size;
+    struct file *file;
+};
+
 /* When a thread or process was last looked at from outside, and what was seen. */
 struct sampling {
     uint64_t time;
@@ -25,6 +31,8 @@ struct process {
     struct record_origin origin;
     char *directory;
     ARRAY(struct open_file) descriptors;
+    ARRAY(struct mapping) mappings;
+    uint64_t announced_at;
     int64_t file_requests; /* in flight on its rings */
     struct sampling sampling;
     uint64_t last_active;

@@ -1,5 +1,7 @@
 #include "collect/translate.h"
 
+#include "collect/mappings.h"
+
 #include <fcntl.h>
 
 enum {
@@ -7,20 +9,23 @@ enum {
 };
 
 static const enum operation operations[RECORD_OPS] = {
-    [RECORD_OP_READ] = OP_READ,     [RECORD_OP_WRITE] = OP_WRITE, [RECORD_OP_OPEN] = OP_OPEN,
-    [RECORD_OP_CREATE] = OP_CREATE, [RECORD_OP_STAT] = OP_STAT,   [RECORD_OP_LIST] = OP_LIST,
-    [RECORD_OP_CLOSE] = OP_CLOSE,   [RECORD_OP_SYNC] = OP_SYNC,   [RECORD_OP_MAP] = OP_MAP,
+    [RECORD_OP_READ] = OP_READ,     [RECORD_OP_WRITE] = OP_WRITE,      [RECORD_OP_OPEN] = OP_OPEN,
+    [RECORD_OP_CREATE] = OP_CREATE, [RECORD_OP_STAT] = OP_STAT,        [RECORD_OP_LIST] = OP_LIST,
+    [RECORD_OP_CLOSE] = OP_CLOSE,   [RECORD_OP_SYNC] = OP_SYNC,        [RECORD_OP_MAP] = OP_MAP,
+    [RECORD_OP_UNMAP] = OP_UNMAP,   [RECORD_OP_AWAIT] = OP_AWAIT_READ,
 };
 
 static const enum wait_outcome outcomes[RECORD_WAITS] = {
     [RECORD_WAIT_WOKEN] = WAIT_WOKEN,   [RECORD_WAIT_TIMEOUT] = WAIT_TIMEOUT,
     [RECORD_WAIT_SLEEP] = WAIT_SLEEP,   [RECORD_WAIT_GIL] = WAIT_GIL,
-    [RECORD_WAIT_OUTPUT] = WAIT_OUTPUT, [RECORD_WAIT_NETWORK] = WAIT_NETWORK,
+    [RECORD_WAIT_OUTPUT] = WAIT_OUTPUT,
 };
 
 void translator_init(struct translator *translator, const struct sink *sink)
 {
-    *translator = (struct translator){sink, {sink}, files_new(sink), {sink}};
+    struct mounts *mounts = mounts_new(sink);
+    *translator = (struct translator){
+        sink, {sink}, mounts, files_new(sink, mounts), {sink}, .programs = {sink}};
 }
 
 static void add_call(const struct translator *translator, const struct thread *thread,
@@ -33,7 +38,7 @@ static void add_call(const struct translator *translator, const struct thread *t
     event.call.operation = operations[record->operation];
     event.call.file = target.file ? target.file->id : 0;
     event.call.bytes = sink_amount(record->bytes);
-    event.call.offset = record->offset;
+    event.call.offset = record->operation == RECORD_OP_MAP ? -1 : record->offset;
     event.call.direct = target.direct;
     sink_add(translator->sink, &event);
 }
@@ -41,7 +46,34 @@ static void add_call(const struct translator *translator, const struct thread *t
 static void add_file_call(const struct translator *translator, const struct thread *thread,
                           const struct file_record *record)
 {
-    add_call(translator, thread, record, process_descriptor(thread->process, record->descriptor));
+    struct open_file target = process_descriptor(thread->process, record->descriptor);
+    struct mapping range = {(uint64_t)record->offset, record->bytes, target.file};
+    if (record->operation == RECORD_OP_UNMAP) {
+        mappings_remove(translator->sink, thread, range, record->head.time);
+        return;
+    }
+    if (record->operation == RECORD_OP_MAP)
+        mappings_add(thread->process, range);
+    add_call(translator, thread, record, target);
+}
+
+static void add_socket(struct translator *translator, struct process *process,
+                       const struct socket_record *record)
+{
+    process_set_descriptor(
+        process, record->opened.number,
+        (struct open_file){files_find_peer(translator->files, record), record->opened.tag});
+}
+
+static void add_process(struct translator *translator, struct thread *thread,
+                        const struct process_record *record, const char *name)
+{
+    tasks_announce_process(&translator->tasks, thread->process, record->parent_pid, name,
+                           record->head.time);
+    programs_announced(&translator->programs, thread->process);
+    if (translator->delayed && thread->process->mappings.count == 0)
+        mappings_read_from_proc(thread->process, translator->files);
+    mappings_announce(translator->sink, thread, record->head.time);
 }
 
 static void add_path_call(struct translator *translator, const struct thread *thread,
@@ -52,9 +84,13 @@ static void add_path_call(struct translator *translator, const struct thread *th
     const char *directory = record->directory.number == AT_FDCWD ? process->directory
                             : base                               ? base->path
                                                                  : NULL;
+    char *name = text_copy(path);
+    if (record->operation == RECORD_OP_NONE)
+        path_strip_deleted(name);
     struct open_file target = {
-        files_find(translator->files, directory, path, record->device, (int)process->origin.pid),
+        files_find(translator->files, directory, name, record->device, (int)process->origin.pid),
         record->opened.tag, record->direct != 0};
+    free(name);
     process_set_descriptor(process, record->opened.number, target);
     struct file_record call = {{.time = record->head.time},
                                record->start,
@@ -89,21 +125,30 @@ static void add_wait(const struct translator *translator, const struct thread *t
 static void add_usage(const struct translator *translator, struct thread *thread,
                       const struct usage_record *record)
 {
-    const struct usage_record *last = &thread->usage;
-    if (last->head.time) {
-        struct event event =
-            sink_event(translator->sink, EVENT_USAGE, last->head.time, record->head.time);
-        event.thread = thread->id;
-        event.usage.cpu = sink_amount(record->cpu_ns - MIN(last->cpu_ns, record->cpu_ns));
-        event.usage.voluntary_switches = record->voluntary_switches - last->voluntary_switches;
-        event.usage.involuntary_switches =
-            record->involuntary_switches - last->involuntary_switches;
-        event.usage.major_faults = record->major_faults - last->major_faults;
-        event.usage.device_bytes =
-            sink_amount((record->blocks_read - last->blocks_read) * BYTES_PER_BLOCK);
-        sink_add(translator->sink, &event);
-    }
+    struct usage_record last = thread->usage;
     thread->usage = *record;
+    if (!last.head.time && translator->delayed)
+        return;
+    /* Before its first record a thread has loaded its program, which takes none of its time here.
+     */
+    if (!last.head.time)
+        last = (struct usage_record){{.time = record->head.time},
+                                     record->cpu_ns,
+                                     last.blocks_read,
+                                     0,
+                                     record->voluntary_switches,
+                                     record->involuntary_switches};
+    struct event event =
+        sink_event(translator->sink, EVENT_USAGE, last.head.time, record->head.time);
+    event.thread = thread->id;
+    event.usage.cpu = sink_growth(last.cpu_ns, record->cpu_ns);
+    event.usage.voluntary_switches = record->voluntary_switches - last.voluntary_switches;
+    event.usage.involuntary_switches = record->involuntary_switches - last.involuntary_switches;
+    event.usage.major_faults = record->major_faults - last.major_faults;
+    event.usage.device_bytes =
+        sink_growth(last.blocks_read * BYTES_PER_BLOCK, record->blocks_read * BYTES_PER_BLOCK);
+    event.usage.bytes_seen = sink_growth(last.bytes_seen, record->bytes_seen);
+    sink_add(translator->sink, &event);
 }
 
 static void set_directory(struct process *process, const char *path)
@@ -125,9 +170,7 @@ void translate_record(void *context, const struct record_origin *origin,
     const void *body = record;
     switch (record->kind) {
     case RECORD_PROCESS:
-        tasks_announce_process(tasks, thread->process,
-                               ((const struct process_record *)body)->parent_pid, text,
-                               record->time);
+        add_process(translator, thread, body, text);
         break;
     case RECORD_FORK:
         tasks_fork(tasks, thread->process, ((const struct fork_record *)body)->child_image,
@@ -163,6 +206,18 @@ void translate_record(void *context, const struct record_origin *origin,
     case RECORD_RING_CALL:
         rings_call(&translator->rings, thread, body);
         break;
+    case RECORD_RING_FILE:
+        rings_register(&translator->rings, thread, body);
+        break;
+    case RECORD_SOCKET:
+        add_socket(translator, thread->process, body);
+        break;
+    case RECORD_EXEC:
+        programs_exec(&translator->programs, tasks, origin->pid_namespace, body, text);
+        break;
+    case RECORD_HIDDEN_IO:
+        programs_hidden_io(&translator->programs, body, text);
+        break;
     default:
         gpu_translate(&translator->gpu_names, tasks, thread, record, text);
     }
@@ -173,5 +228,7 @@ void translator_free(struct translator *translator)
     gpu_names_free(&translator->gpu_names);
     rings_free(&translator->rings);
     tasks_free(&translator->tasks);
+    programs_free(&translator->programs);
     files_free(translator->files);
+    mounts_free(translator->mounts);
 }

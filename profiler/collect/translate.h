@@ -3,14 +3,19 @@
 
 #include "collect/drain.h"
 #include "collect/gpu.h"
+#include "collect/programs.h"
 #include "collect/rings.h"
 
 struct translator {
     const struct sink *sink;
     struct tasks tasks;
+    struct mounts *mounts;
     struct files *files;
     struct rings rings;
     struct gpu_names gpu_names;
+    struct programs programs;
+    /* Set when the recording starts late, so that a process may have a past. */
+    bool delayed;
 };
 
 void translator_init(struct translator *translator, const struct sink *sink);

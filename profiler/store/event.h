@@ -9,7 +9,7 @@
 
 enum {
     RUN_FORMAT_VERSION = 1,
-    EVENT_VALUES = 5,
+    EVENT_VALUES = 6,
     EVENT_MAX_ID = 1 << 24,
     /* File numbers are reused: each means the path of the latest EVENT_FILE that gave it. */
     EVENT_MAX_FILE = 1 << 18,
@@ -20,15 +20,17 @@ enum event_kind {
     EVENT_NOTE,
     EVENT_PROCESS, /* text: its name */
     EVENT_THREAD,  /* text: its name */
-    EVENT_MOUNT,   /* text: the file system's type, a space, and the mount point */
-    EVENT_FILE,    /* text: the absolute path */
+    EVENT_MOUNT,   /* text: the file system's type, its source and the mount point, after spaces */
+    EVENT_FILE,    /* text: the absolute path, or a TCP peer's address */
     EVENT_CALL,
-    EVENT_REQUEST, /* an io_uring request, from submission until it was seen complete */
+    EVENT_REQUEST, /* an io_uring or libaio request, from submission until it was seen complete */
     EVENT_WAIT,
     EVENT_USAGE,       /* a thread's counters from start to end, as it read them itself */
     EVENT_SCHEDULE,    /* a thread's time from start to end, as seen from outside */
     EVENT_PROCESS_CPU, /* the same for all threads of a process */
     EVENT_LOSS,
+    EVENT_DISK,       /* a mount's device from start to end, whoever used it */
+    EVENT_BLIND_SPOT, /* text: the program */
     EVENT_GPU_STATUS, /* text: the CUPTI library, or why there is none */
     EVENT_GPU_DEVICE, /* text: its name */
     EVENT_NAME,       /* text: a kernel's name */
@@ -49,6 +51,8 @@ enum note_key {
     NOTE_JOB_ENDED,        /* value: the wait status */
     NOTE_NO_SWITCH_COUNTS, /* this kernel does not say when a thread blocked */
     NOTE_UNFINISHED_REQUESTS,
+    NOTE_KERNEL_BYTES_READ,   /* the whole job's rchar over the recording */
+    NOTE_KERNEL_DEVICE_BYTES, /* its read_bytes */
     NOTE_KEYS,
 };
 
@@ -59,6 +63,7 @@ enum mount_medium {
     MEDIUM_CLAIMS_TO_ROTATE,
     MEDIUM_SOLID_STATE,
     MEDIUM_NVME,
+    MEDIUM_NETWORK, /* the mount that stands for TCP peers */
     MEDIUMS,
 };
 
@@ -72,8 +77,11 @@ enum operation {
     OP_CLOSE,
     OP_SYNC,
     OP_MAP,
-    OP_AWAIT_READ, /* a ring's submit or wait call; the requests are events of their own */
-    OP_AWAIT_WRITE,
+    OP_INHERIT_MAP, /* a mapping that the process had when it was first seen */
+    OP_UNMAP,
+    OP_AWAIT_READ, /* a call that may wait for data and returns none, such as read-ahead */
+    OP_RING_READ,  /* a ring's submit or wait call; the requests are events of their own */
+    OP_RING_WRITE,
     OPERATIONS,
 };
 
@@ -83,8 +91,15 @@ enum wait_outcome {
     WAIT_SLEEP,
     WAIT_GIL,
     WAIT_OUTPUT,
-    WAIT_NETWORK,
     WAIT_OUTCOMES,
+};
+
+enum blind_spot {
+    BLIND_DROPPED_PRELOAD,
+    BLIND_IGNORED_PRELOAD,
+    BLIND_RAW_RING,
+    BLIND_POSIX_AIO,
+    BLIND_SPOTS,
 };
 
 enum gpu_status {
@@ -128,13 +143,15 @@ struct event {
         } file;
         struct {
             int64_t operation, file, bytes, offset, direct;
-        } call; /* also EVENT_REQUEST */
+            int64_t depth; /* requests in flight in its process, with this one */
+        } call;            /* also EVENT_REQUEST */
         struct {
             int64_t outcome, waker, queue, bytes;
             int64_t since_woken; /* -1 if not known */
         } wait;
         struct {
             int64_t cpu, voluntary_switches, involuntary_switches, major_faults, device_bytes;
+            int64_t bytes_seen; /* what recorded calls added to rchar */
         } usage;
         struct {
             int64_t cpu, run_queue;
@@ -145,6 +162,12 @@ struct event {
         struct {
             int64_t count, on_gpu;
         } loss;
+        struct {
+            int64_t mount, busy, bytes_read;
+        } disk;
+        struct {
+            int64_t kind;
+        } blind_spot;
         struct {
             int64_t status;
         } gpu_status;

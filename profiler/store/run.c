@@ -28,7 +28,7 @@ struct run {
     ARRAY(struct stored_block) blocks;
 };
 
-static bool damaged(const struct run *run, struct error *error)
+bool run_damaged(const struct run *run, struct error *error)
 {
     return error_set(error, "%s is cut short or damaged; copy it again from where it was recorded",
                      run->path);
@@ -113,13 +113,14 @@ static bool check_database(struct run *run, off_t size, struct error *error)
     if (!starts_like_sqlite(run->path))
         return not_a_run(run, error);
     if (query_number(run->database, "PRAGMA application_id", &application) != SQLITE_ROW)
-        return damaged(run, error);
+        return run_damaged(run, error);
     if (application != RUN_APPLICATION_ID)
-        return size < SMALLEST_PAGE_BYTES ? damaged(run, error) : not_a_run(run, error);
+        return size < SMALLEST_PAGE_BYTES ? run_damaged(run, error) : not_a_run(run, error);
     query_number(run->database, "PRAGMA user_version", &version);
     query_number(run->database, "PRAGMA page_count", &pages);
     query_number(run->database, "PRAGMA page_size", &page_size);
-    return check_version(run, version, error) && (pages * page_size <= size || damaged(run, error));
+    return check_version(run, version, error) &&
+           (pages * page_size <= size || run_damaged(run, error));
 }
 
 static bool index_database(struct run *run, struct error *error)
@@ -136,7 +137,7 @@ static bool index_database(struct run *run, struct error *error)
         add_block(run, info, sqlite3_column_int64(rows, 0), -1);
     }
     sqlite3_finalize(rows);
-    return result == SQLITE_DONE || damaged(run, error);
+    return result == SQLITE_DONE || run_damaged(run, error);
 }
 
 static bool open_database(struct run *run, const struct stat *status, struct error *error)
@@ -223,7 +224,7 @@ bool run_read_blocks(struct run *run, block_handler *handle, void *context, stru
 {
     ARRAY_FOR_EACH (block, run->blocks) {
         void *data = load_block(run, block);
-        bool handled = data ? handle(context, &block->info, data) : damaged(run, error);
+        bool handled = data ? handle(context, &block->info, data) : run_damaged(run, error);
         free(data);
         if (!handled)
             return false;
@@ -296,5 +297,5 @@ bool run_read_events(struct run *run, event_handler *handle, void *context, stru
         later = cursors->later;
         free_cursor(cursors);
     }
-    return intact || damaged(run, error);
+    return intact || run_damaged(run, error);
 }

@@ -15,6 +15,9 @@ struct run;
 struct run *run_open(const char *path, struct error *error);
 void run_close(struct run *run);
 
+/* Sets the error for a run that makes no sense, and returns false. */
+bool run_damaged(const struct run *run, struct error *error);
+
 typedef void event_handler(void *context, const struct event *event);
 bool run_read_events(struct run *run, event_handler *handle, void *context, struct error *error);
 

@@ -78,6 +78,7 @@ def test_a_file_that_appears_during_the_run_is_kept():
         (["run", "--delay", "-1", "--", "true"], 125),
         (["run", "--duration", "0", "--", "true"], 125),
         (["run", "--duration", "nan", "--", "true"], 125),
+        (["doctor", "now"], 2),
         (["report"], 2),
         (["report", FIXTURE, FIXTURE], 2),
         (["report", FIXTURE, "-x"], 2),
@@ -90,7 +91,7 @@ def test_wrong_usage_points_to_help(arguments, status):
     assert_refused(iopf(*arguments), status, "--help")
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["report"]])
+@pytest.mark.parametrize("command", [[], ["run"], ["report"], ["doctor"]])
 def test_help(command):
     assert iopf(*command, "--help", check=True).stdout.startswith("Usage: iopf")
 

@@ -109,7 +109,7 @@ def test_another_profiler_keeps_cupti():
     assert "another profiler is using CUPTI" in parsed["coverage"]["warnings"][0]
 
 
-@pytest.mark.parametrize("loaded", ["libcupti.so.13", "libcudart.so.13"])
+@pytest.mark.parametrize("loaded", ["libcupti.so.13", "libcudart.so.13", "libnvJitLink.so.13"])
 def test_the_real_cupti_in_pytorchs_wheel_is_chosen(loaded):
     """Without a driver the real library refuses to start, which must not harm the job."""
     program = f"""if True:

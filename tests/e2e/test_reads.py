@@ -24,14 +24,16 @@ def data(tmp_path):
 @pytest.mark.parametrize(
     "way",
     "plain spellings stdio threads forked killed_workers killed exec duplicates relative "
-    "subprocesses".split(),
+    "subprocesses copies syscalls characters".split(),
 )
 def test_counts_equal_the_jobs_own(way, data):
     status = -signal.SIGKILL if way == "killed" else 0
     recording = Recording(job("readers", way, data), status=status)
     assert recording.truth()
     assert recording.reads_under(data) == recording.truth()
-    assert recording.report()["coverage"]["dropped_events"] == 0
+    coverage = recording.report()["coverage"]
+    assert coverage["dropped_events"] == 0
+    assert not any("unexplained" in text or "Not traced" in text for text in coverage["warnings"])
 
 
 def test_the_files_table_tells_the_disk_from_the_cache(shards, direct_reads):
@@ -97,7 +99,7 @@ def test_a_ring_shows_latency_from_submission_to_completion(ring_sample, shards,
     recording = Recording([*ring_sample, "--data", folder, "--readers", 1, "--steps", 12])
     parsed = recording.report("--window", "all")
     place = parsed["places"][0]
-    latency = place["io_uring_latency"]
+    latency = place["request_latency"]
     batch_time = parsed["devices"][0]["span_ns"] / 12
     assert latency["count"] == 12 * 32
     assert 16 * 4e6 < latency["mean_ns"] < batch_time
@@ -110,14 +112,43 @@ def test_a_ring_shows_latency_from_submission_to_completion(ring_sample, shards,
         iopf("report", recording.path).stdout,
         recording.path.with_suffix(".html").read_text(),
     ):
-        assert "submission to completion: median" in text
+        assert "Submission to completion: median" in text
 
 
-def test_ring_latency_equals_the_programs_own_stopwatch(ring_sample, shards, slow_disk):
-    recording = Recording([BUILD / "tests/ring-reader", slow_disk(shards) / "shard-0.bin"])
-    latency = recording.report("--window", "all")["places"][0]["io_uring_latency"]
-    assert latency["count"] == recording.truth()["count"]
-    assert latency["mean_ns"] == pytest.approx(recording.truth()["mean_ns"], rel=0.02)
+@pytest.mark.parametrize("mode", [[], ["fixed"], ["poll"]])
+def test_a_ring_equals_the_programs_own_count_and_stopwatch(ring_sample, shards, slow_disk, mode):
+    path = slow_disk(shards) / "shard-0.bin"
+    recording = Recording([BUILD / "tests/ring-reader", path, *mode])
+    truth = recording.truth()
+    assert recording.reads_under(path.parent) == {
+        str(path): [truth["count"], truth["count"] * 4096]
+    }
+    place = recording.report("--window", "all")["places"][0]
+    assert place["request_latency"]["mean_ns"] == pytest.approx(truth["mean_ns"], rel=0.02)
+    assert place["max_queue_depth"] == 4
+
+
+def test_long_deleted_and_renamed_paths(tmp_path):
+    program = """if True:
+        import os, sys
+        long = os.getcwd()
+        while len(long) < 3900:
+            long += "/" + "d" * 150
+            os.mkdir(long)
+        long = (long + "/").ljust(4095, "f")
+        for name in (long, "deleted", "renamed", "inherited"):
+            open(name, "w").write("x" * 10)
+        descriptors = [os.open(name, os.O_RDONLY) for name in (long, "deleted", "renamed", "inherited")]
+        os.unlink("deleted"), os.unlink("inherited"), os.rename("renamed", "other")
+        for descriptor in descriptors[:3]:
+            os.read(descriptor, 4)
+        print(long, flush=True)
+        os.dup2(descriptors[3], 0)
+        os.execlp("head", "head", "-c", "4")
+    """
+    recording = Recording([sys.executable, "-c", program])
+    names = [recording.stdout.splitlines()[0], "deleted", "renamed", "inherited"]
+    assert recording.reads_under(tmp_path) == {str(tmp_path / name): [1, 4] for name in names}
 
 
 @pytest.mark.slow

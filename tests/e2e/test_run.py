@@ -2,6 +2,8 @@
 
 import os
 import pty
+import re
+import select
 import signal
 import socket
 import subprocess
@@ -156,14 +158,107 @@ def test_a_stopped_collector_costs_records_and_never_the_job(tmp_path):
     assert query(recording.path, "SELECT value FROM run WHERE key = 'files_complete'") == [(0,)]
 
 
-def test_an_output_that_cannot_grow_costs_the_recording_and_never_the_job(shards):
-    """The limit is set after launch, since the spool is a file too."""
-    script = 'prlimit --pid $PPID --fsize=20000; "$@"; exit 9'
+def test_a_full_disk_costs_the_recording_and_never_the_job(shards, small_disk):
     command = [SAMPLE, "--device", "cpu", "--data", shards, "--hidden", 4, "--steps", 3000]
-    recording = Recording(["sh", "-c", script, "sh", *command], status=9)
+    recording = Recording(
+        ["sh", "-c", '"$@"; exit 9', "sh", *command], name=small_disk / "run", status=9
+    )
     assert recording.stdout == run(command).stdout
-    assert "File too large" in recording.stderr
+    assert "No space left" in recording.stderr
     assert recording.report()["coverage"]["partial"]
+
+
+def test_the_job_goes_on_when_iopf_is_killed(tmp_path):
+    """It then makes more records than the spool holds."""
+    Path("data").write_text("x")
+    program = """if True:
+        import os, time
+        descriptor = os.open("data", os.O_RDONLY)
+        os.pread(descriptor, 1, 0)
+        time.sleep(1.5)
+        os.kill(os.getppid(), 9)
+        print(sum(len(os.pread(descriptor, 1, 0)) for _ in range(2_500_000)))
+    """
+    recording = Recording([sys.executable, "-c", program], status=-signal.SIGKILL)
+    assert recording.stdout == "2500000\n"
+    parsed = recording.report("--window", "all")
+    assert parsed["coverage"]["partial"]
+    assert [place["reads"] for place in parsed["places"]] == [1]
+    assert Path("run.sqlite.part").stat().st_mode & 0o077 == 0
+    assert Recording(["true"], name="next").path.stat().st_mode & 0o077 == 0
+
+
+def test_a_pipe_sees_the_job_close_its_output():
+    with start("--", "sh", "-c", "echo early; exec >&-; read line") as process:
+        assert process.stdout.read() == "early\n"
+        assert process.poll() is None
+    result = run(["bash", "-c", f"{IOPF} run -- yes | head -1; echo ${{PIPESTATUS[0]}}"])
+    assert result.stdout == f"y\n{128 + signal.SIGPIPE}\n"
+
+
+def test_a_daemon_outlives_the_job_and_iopf():
+    daemon = "until [ -e go ]; do sleep 0.05; done; cat /etc/passwd > copy; mv copy done"
+    Recording(["sh", "-c", f"setsid sh -c '{daemon}' <&- >&- 2>&- &"])
+    Path("go").touch()
+    wait_until(Path("done").exists)
+    assert Path("done").read_text() == Path("/etc/passwd").read_text()
+
+
+class Shell:
+    """An interactive bash on a terminal."""
+
+    def __init__(self):
+        self.pid, self.terminal = pty.fork()
+        if self.pid == 0:
+            os.execvp("bash", ["bash", "--norc", "--noediting"])
+
+    def type(self, keys, until):
+        os.write(self.terminal, keys.encode())
+        screen = ""
+        while not re.search(until, screen):
+            assert select.select([self.terminal], [], [], 60)[0], screen
+            screen += os.read(self.terminal, 4096).decode(errors="replace")
+        return screen
+
+
+@pytest.fixture
+def shell():
+    shell = Shell()
+    yield shell
+    os.close(shell.terminal)
+    os.waitpid(shell.pid, 0)
+
+
+def test_ctrl_z_and_pdb(shell):
+    Path("job.py").write_text("answer = 6 * 7\nbreakpoint()\nraise SystemExit(5)\n")
+    shell.type(f"{IOPF} run -- {sys.executable} job.py\n", r"\(Pdb\)")
+    shell.type("\x1a", "Stopped")
+    shell.type("fg\n", "job.py")
+    shell.type("p answer + 4200\n", "4242")
+    shell.type("continue\n", "iopf report")
+    shell.type("echo status $?\n", "status 5")
+
+
+def test_the_shell_sees_a_job_stop_itself_and_not_one_that_ignores_ctrl_z(shell):
+    shell.type(f"{IOPF} run -- sh -c 'kill -TSTP $$; exit 4'\n", "Stopped")
+    shell.type("fg; echo status $?\n", "status 4")
+    shell.type(f"{IOPF} run -- sh -c 'trap \"\" TSTP; echo $((6*7))x; read line'\n", "42x")
+    assert "Stopped" not in shell.type("\x1a\n", "iopf report")
+
+
+def test_doctor():
+    result = iopf("doctor", check=True)
+    answers = dict(
+        reversed(re.split(r"  +", line)[:2])
+        for line in result.stdout.splitlines()
+        if line[0] != " "
+    )
+    has_gpu = run(["sh", "-c", "nvidia-smi -L"]).returncode == 0
+    has_ring = run([SAMPLE, "--samples", 8, "--steps", 1, "--io", "uring"]).returncode == 0
+    assert answers["Reads"] == answers["Waits"] == "yes"
+    assert answers["io_uring"] == ("yes" if has_ring else "no")
+    assert has_gpu or "no   GPU" in result.stdout
+    assert "set TMPDIR" in iopf("doctor", env={**os.environ, "TMPDIR": "/missing"}).stderr
 
 
 def test_names():

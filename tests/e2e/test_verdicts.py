@@ -64,12 +64,16 @@ def test_pytorch_on_a_disk_with_slow_opens(images, slow_disk):
         ("relayed", True, ("storage_read", True)),
         ("timeouts", True, ("storage_read", True)),
         ("decoding_process", False, ("preprocess", True)),
+        ("pool_per_batch", True, ("storage_read", True)),
         ("hidden_disk", True, ("compute", False)),
         ("logger", True, ("host_wait", False)),
         ("checkpoint", False, ("storage_write", False)),
-        # The evidence does not settle these, so a "no" would be wrong.
+        # The evidence does not settle these, so a yes or no could be wrong.
         ("inline_reads", False, ("compute", None)),
         ("polling", True, ("host_wait", None)),
+        ("polling_a_pipe", True, ("host_wait", None)),
+        ("packing", False, ("inconclusive", None)),
+        ("decoding_beside_a_reader", False, ("inconclusive", None)),
         ("preloaded", False, ("inconclusive", None)),
         ("mapped", False, ("compute", None)),
     ],
@@ -87,6 +91,7 @@ def test_planted_loops(shape, on_slow_disk, expected, shards, slow_disk):
     "wrapper",
     [
         "cp -r {data} copy; {job} | tee log; true",
+        "dd if={data}/shard-0.bin of=copy bs=64; {job}",
         f"{sys.executable} -c 'import subprocess, sys; "
         "subprocess.run(sys.argv[1:], capture_output=True)' {job}",
     ],
@@ -96,6 +101,14 @@ def test_the_trainer_is_found_behind_a_launcher(wrapper, shards, slow_disk):
     parsed = Recording(["sh", "-c", wrapper.format(data=shards, job=command)]).report()
     assert verdict(parsed) == ("storage_read", True)
     assert 20 < 100 - share(parsed, *INPUT_CAUSES) < 60
+
+
+def test_the_end_of_a_shell_pipeline_is_the_trainer(shards, slow_disk):
+    program = "import sys\nwhile sys.stdin.buffer.read(100000): sum(range(50000))"
+    script = f'cat {slow_disk(shards, mb_per_s=4)}/shard-0.bin | tr a b | "$@" | tee log'
+    parsed = Recording(["sh", "-c", script, "sh", sys.executable, "-c", program]).report()
+    assert parsed["devices"][0]["name"].startswith("python")
+    assert verdict(parsed) == ("storage_read", True)
 
 
 def test_a_job_with_no_data_is_told_so():

@@ -104,3 +104,12 @@ class Recording:
     def reads_under(self, folder):
         rows = query(self.path, "SELECT path, reads, bytes_read FROM files WHERE reads > 0")
         return {path: [reads, size] for path, reads, size in rows if path.startswith(f"{folder}/")}
+
+
+def device_bytes_read(device):
+    rows = (line.split() for line in Path("/proc/diskstats").read_text().splitlines())
+    return next(512 * int(row[5]) for row in rows if f"/dev/{row[2]}" == device)
+
+
+def warnings_of(parsed):
+    return " ".join(parsed["coverage"]["warnings"])

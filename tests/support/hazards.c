@@ -1,5 +1,6 @@
 /* Things that programs do and that tracers get wrong. Each case prints what it saw, so that a test
  * can compare runs with and without iopf. Usage: hazards CASE FILE */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -167,6 +168,60 @@ static void monotonic_condition(void)
     printf("result %d, waited %d\n", result, now.tv_sec >= until.tv_sec);
 }
 
+static void close_by_range(void)
+{
+    enum {
+        CLOSE_RANGE = 436
+    };
+    syscall(CLOSE_RANGE, 3, ~0U, 0);
+    close_everything();
+}
+
+/* In a child, so that this program can say how it ended. */
+static void exec_without_environment(void)
+{
+    fflush(stdout);
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (child == 0) {
+        execle("/usr/bin/env", "env", "-u", "A", "-u", "B", "-u", "C", "D=4", (char *)NULL,
+               (char *[]){NULL});
+        _exit(1);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    printf("status %d\n", status);
+}
+
+static void probe_for_stat(void)
+{
+    int (*found)(const char *, struct stat *) = dlsym(RTLD_DEFAULT, "stat64");
+    struct stat direct = {0}, probed = {0};
+    fstat(file, &direct);
+    if (!found || found(path, &probed) == 0)
+        printf("size %ld, same %d\n", (long)direct.st_size,
+               !found || probed.st_size == direct.st_size);
+}
+
+/* Random words, over the spool's header and its first chunks. */
+static void scribble_on_spool(void)
+{
+    const char *spool_path = getenv("IOPF_SPOOL");
+    int spool = spool_path ? open(spool_path, O_RDWR) : -1;
+    unsigned short state[3] = {1, 2, 3};
+    for (int round = 0; round < 400; round++) {
+        for (int count = 0; count < 200; count++)
+            read_once();
+        for (int count = 0; spool >= 0 && count < 100; count++) {
+            long noise = jrand48(state) * jrand48(state);
+            if (pwrite(spool, &noise, sizeof noise, 8 + nrand48(state) % (count ? 200000 : 1000)) <
+                0)
+                exit(1);
+        }
+        usleep(1000);
+    }
+    printf("reads %ld\n", reads);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -175,6 +230,8 @@ static const struct {
     {"fork", fork_during_reads},     {"cancel", cancel_reader},
     {"close", close_everything},     {"tmpfile", temporary_file_mode},
     {"threads", many_small_threads}, {"condition", monotonic_condition},
+    {"close_range", close_by_range}, {"exec", exec_without_environment},
+    {"stat", probe_for_stat},        {"scribble", scribble_on_spool},
 };
 
 int main(int count, char **arguments)

@@ -31,7 +31,7 @@ void scenario_begin(struct scenario *scenario, int threads)
 {
     *scenario = (struct scenario){0};
     define(scenario, EVENT_NOTE, 0, "", NOTE_RECORDING_BEGAN, 0, 0);
-    define(scenario, EVENT_MOUNT, 0, "ext4 /data", 1, MEDIUM_CLAIMS_TO_ROTATE, 0);
+    define(scenario, EVENT_MOUNT, 0, "ext4 /dev/sda /data", 1, MEDIUM_CLAIMS_TO_ROTATE, 0);
     define(scenario, EVENT_FILE, 0, "/data/shard", DATA_FILE, 1, 0);
     define(scenario, EVENT_NAME, 0, "gemm", PLAIN_NAME, 0, 0);
     define(scenario, EVENT_NAME, 0, "ncclDevKernel_AllReduce", COLLECTIVE_NAME, 0, 0);

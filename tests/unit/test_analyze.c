@@ -136,8 +136,8 @@ static void one_time_pauses_at_either_end_are_left_out(void **state)
         }
     }
     struct summary summary = scenario_analyze(&scenario, STEADY);
-    assert_in_range(summary.window.start, warmed_up, warmed_up + 30 * MS);
-    assert_in_range(summary.total.span, 2800 * MS, 3000 * MS);
+    assert_between(summary.window.start, warmed_up, warmed_up + 30 * MS);
+    assert_between(summary.total.span, 2800 * MS, 3000 * MS);
     assert_int_equal(summary.verdict.input_bound, ANSWER_YES);
     summary_free(&summary);
 }

@@ -61,9 +61,9 @@ static int decode_and_compare(const void *data, const struct block_info *info,
     struct event event;
     for (const struct event *want = expected; opened && block_next(&decoder, &event); want++) {
         assert_true(event.kind < EVENT_KINDS && event.start <= event.end);
-        assert_in_range(event.thread, 0, EVENT_MAX_ID - 1);
+        assert_between(event.thread, 0, EVENT_MAX_ID - 1);
         if (event.kind == EVENT_CALL)
-            assert_in_range(event.call.file, 0, EVENT_MAX_FILE - 1);
+            assert_between(event.call.file, 0, EVENT_MAX_FILE - 1);
         equal += event.kind == want->kind && event.time == want->time &&
                  event.start == want->start && event.end == want->end &&
                  event.thread == want->thread &&

@@ -11,6 +11,8 @@
 
 #include <stdlib.h>
 
+#define assert_between(value, low, high) assert_true((value) >= (low) && (value) <= (high))
+
 static inline int64_t random_below(int64_t limit)
 {
     static unsigned short state[3] = {20, 26, 1};

@@ -21,6 +21,9 @@ SAME(sizeof(struct uring_request), sizeof(struct io_uring_sqe));
 SAME_FIELD(uring_request, flags, io_uring_sqe, flags);
 SAME_FIELD(uring_request, descriptor, io_uring_sqe, fd);
 SAME_FIELD(uring_request, offset, io_uring_sqe, off);
+SAME_FIELD(uring_request, buffer, io_uring_sqe, addr);
+SAME_FIELD(uring_request, size, io_uring_sqe, len);
+SAME_FIELD(uring_request, file_slot, io_uring_sqe, splice_fd_in); /* a union with file_index */
 SAME_FIELD(uring_request, user_data, io_uring_sqe, user_data);
 
 SAME(sizeof(struct uring_completion), sizeof(struct io_uring_cqe));
@@ -32,6 +35,8 @@ SAME(URING_OP_WRITEV, IORING_OP_WRITEV);
 SAME(URING_OP_FSYNC, IORING_OP_FSYNC);
 SAME(URING_OP_READ_FIXED, IORING_OP_READ_FIXED);
 SAME(URING_OP_WRITE_FIXED, IORING_OP_WRITE_FIXED);
+SAME(URING_OP_OPENAT, IORING_OP_OPENAT);
+SAME(URING_OP_OPENAT2, IORING_OP_OPENAT2);
 SAME(URING_OP_CLOSE, IORING_OP_CLOSE);
 SAME(URING_OP_READ, IORING_OP_READ);
 SAME(URING_OP_WRITE, IORING_OP_WRITE);

@@ -10,9 +10,12 @@ import mmap
 import multiprocessing
 import os
 import queue
+import random
+import subprocess
 import sys
 import threading
 import time
+import urllib.request
 
 import gpu_double
 from work import read_forever, read_sample, spin
@@ -109,6 +112,49 @@ def wait_with_timeouts(batches):
     return take
 
 
+def poll_a_pipe():
+    batches = in_process(read_batch)
+
+    def poll():
+        while batches.empty():
+            time.sleep(0.001)
+        batches.get()
+
+    return poll
+
+
+def fault_on(shards):
+    """The parent maps the files, and a forked worker touches them."""
+    maps = []
+    for shard in range(shards):
+        with open(f"{folder}/shard-{shard}.bin", "rb") as file:
+            maps.append(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+            maps[-1].madvise(mmap.MADV_RANDOM)
+    return in_process(lambda: [random.choice(random.choice(maps)) for _ in range(3)]).get
+
+
+def fetch(upload=None):
+    """`folder` is a server's address."""
+    with urllib.request.urlopen(folder, upload, timeout=60) as response:
+        response.read()
+
+
+def read_in_a_new_pool():
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        list(pool.map(read_sample, [folder] * 3))
+
+
+def pack_checkpoints():
+    batches = in_process(lambda: read_sample(folder))
+    os.write(output, os.urandom(500_000))
+    return lambda: (batches.get(), subprocess.run(["gzip", "-kf", "checkpoint"], check=True))
+
+
+def decode_beside_a_reader():
+    small, large = in_process(lambda: read_sample(folder)), in_process(lambda: spin(0.03))
+    return lambda: (small.get(), large.get())
+
+
 output = os.open("checkpoint", os.O_WRONLY | os.O_CREAT)
 between_steps = {
     "inline_reads": lambda: read_batch,
@@ -128,6 +174,15 @@ between_steps = {
     "polling": poll_a_list,
     "preloaded": decode_preloaded,
     "mapped": decode_mapped,
+    "polling_a_pipe": poll_a_pipe,
+    "one_mapping": lambda: fault_on(1),
+    "many_mappings": lambda: fault_on(8),
+    "download_inline": lambda: fetch,
+    "download_in_worker": lambda: in_process(fetch).get,
+    "upload": lambda: lambda: fetch(bytes(100_000)),
+    "pool_per_batch": lambda: read_in_a_new_pool,
+    "packing": pack_checkpoints,
+    "decoding_beside_a_reader": decode_beside_a_reader,
 }[shape]()
 
 step_ms = 30 if shape == "hidden_disk" else 10

@@ -138,6 +138,35 @@ def around_subprocesses():
     read_to_end(paths[2], os.open(os.path.relpath(paths[2]), os.O_RDONLY))
 
 
+def copies():
+    output = os.open("copy", os.O_WRONLY | os.O_CREAT)
+    _, pipe = os.pipe()
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        count(path, os.sendfile(output, descriptor, None, 100))
+        count(path, os.copy_file_range(descriptor, output, 200))
+        count(path, os.splice(descriptor, pipe, 300))
+
+
+def syscalls():
+    read, pread, openat, working_folder = 0, 17, 257, -100
+    for path in paths:
+        descriptor = libc.syscall(openat, working_folder, os.fsencode(path), os.O_RDONLY)
+        count(path, libc.syscall(read, descriptor, buffer, 10))
+        count(path, libc.syscall(pread, descriptor, buffer, 20, 0))
+
+
+def characters():
+    """Each refill of the stream's buffer counts as a read, the one that finds the end too."""
+    libc.fopen.restype = ctypes.c_void_p
+    for path in paths:
+        stream = ctypes.c_void_p(libc.fopen(os.fsencode(path), b"r"))
+        libc.setvbuf(stream, buffer, 0, 4096)
+        size = sum(1 for _ in iter(lambda stream=stream: libc.getc(stream), -1))
+        count(path, size, -(-size // 4096) + 1)
+        libc.fclose(stream)
+
+
 def kill_self():
     os.kill(os.getpid(), signal.SIGKILL)
 
@@ -154,6 +183,9 @@ def kill_self():
     "after_exec": lambda: read_to_end(paths[0], int(sys.argv[3])),
     "duplicates": duplicates,
     "relative": relative,
+    "copies": copies,
+    "syscalls": syscalls,
+    "characters": characters,
     "subprocesses": around_subprocesses,
 }[way]()
 print(json.dumps(counts), flush=True)

@@ -1,0 +1,51 @@
+/* Totals for the files that have numbers at present. When a number is given to another path, the
+ * old one's totals move on to the run file, its place, and the list of slowest files. */
+#pragma once
+
+#include "analyze/survey.h"
+
+/* May get one path several times. */
+typedef void file_totals_handler(void *context, const struct file_totals *totals);
+
+struct tally {
+    int64_t reads;
+    int64_t bytes_read;
+    int64_t device_bytes;
+    int64_t stall;
+    bool device_bytes_unknown;
+};
+
+struct file_state {
+    char *path;
+    uint32_t place; /* 0 if it is not data */
+    int64_t mount;
+    bool is_output; /* it was last opened or used for writing */
+    bool is_mapped;
+    /* The folder that got faults which may have been this file's. Its own share is then unknown. */
+    int64_t pooled_in;
+    int64_t bytes_written;
+    struct tally whole, windowed;
+};
+
+struct file_table {
+    struct survey *survey;
+    size_t top;
+    file_totals_handler *handle; /* or NULL */
+    void *context;
+    ARRAY(struct file_state) files; /* by number, and then the folders */
+    struct tally *places;           /* of the files that have moved on */
+    ARRAY(struct file_summary) slowest;
+};
+
+/* The first four fields must be set. */
+void file_table_init(struct file_table *table);
+void file_table_define(struct file_table *table, const struct event *event);
+
+/* A number for a folder of mapped files, or 0 if there are too many. Moves `files`. */
+int64_t file_table_folder(struct file_table *table, int64_t mount, const char *path);
+
+/* Moves all files on, and gives the slowest to the summary. `places` is then complete. */
+void file_table_finish(struct file_table *table, struct summary *summary);
+void file_table_free(struct file_table *table);
+
+void tally_add(struct tally *sum, struct tally more);

@@ -1,0 +1,142 @@
+#include "analyze/mounts.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+/* A seek takes longer than this, and flash storage hardly ever does. */
+#define SEEK_NS (2 * MILLISECOND)
+
+/* Past this many samples, neighbours are joined. */
+enum {
+    MAX_DISK_SAMPLES = 1 << 16
+};
+
+static char *take_word(char **rest)
+{
+    char *word = *rest;
+    *rest += strcspn(word, " ");
+    if (**rest)
+        *(*rest)++ = '\0';
+    return word;
+}
+
+static void add_mount(struct mount_facts *mount, const struct event *event)
+{
+    free(mount->type);
+    char *rest = text_copy(event->text);
+    mount->type = take_word(&rest);
+    mount->source = take_word(&rest);
+    mount->point = rest;
+    mount->medium = event->mount.medium;
+}
+
+static void add_disk_sample(struct mount_facts *mount, const struct event *event)
+{
+    if (mount->samples.count == MAX_DISK_SAMPLES) {
+        struct disk_sample *samples = mount->samples.items;
+        mount->samples.count /= 2;
+        for (size_t index = 0; index < mount->samples.count; index++) {
+            struct disk_sample a = samples[2 * index], b = samples[2 * index + 1];
+            samples[index] = (struct disk_sample){
+                {a.time.start, b.time.end}, a.busy + b.busy, a.bytes_read + b.bytes_read};
+        }
+    }
+    *ARRAY_ADD(mount->samples) =
+        (struct disk_sample){{event->start, event->end}, event->disk.busy, event->disk.bytes_read};
+}
+
+void mounts_survey_event(struct survey *survey, const struct event *event)
+{
+    if (event->kind == EVENT_MOUNT)
+        add_mount(ARRAY_AT(survey->mounts, event->mount.id), event);
+    else
+        add_disk_sample(ARRAY_AT(survey->mounts, event->disk.mount), event);
+}
+
+static size_t first_sample_after(const struct mount_facts *mount, int64_t time)
+{
+    size_t low = 0, high = mount->samples.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (mount->samples.items[middle].time.end < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* A device counts a read when it completes, so the sample after the range is looked at too. */
+bool mount_may_have_read(const struct mount_facts *mount, struct range time)
+{
+    const struct disk_sample *samples = mount->samples.items;
+    size_t index = first_sample_after(mount, time.start);
+    if (index == mount->samples.count || samples[index].time.start > time.start)
+        return mount->medium != MEDIUM_MEMORY;
+    for (; index < mount->samples.count; index++) {
+        if (samples[index].bytes_read > 0)
+            return true;
+        if (samples[index].time.start > time.end)
+            return false;
+    }
+    return samples[index - 1].time.end < time.end;
+}
+
+char *mount_describe(const struct mount_facts *mount, int64_t median_stall)
+{
+    static const char *const media[MEDIUMS] = {
+        [MEDIUM_MEMORY] = "memory",   [MEDIUM_BLOCK] = "disk", [MEDIUM_CLAIMS_TO_ROTATE] = "disk",
+        [MEDIUM_SOLID_STATE] = "SSD", [MEDIUM_NVME] = "NVMe",  [MEDIUM_NETWORK] = "TCP"};
+    /* Virtual disks and USB sticks claim to rotate too. */
+    if (mount->medium == MEDIUM_CLAIMS_TO_ROTATE && median_stall >= SEEK_NS)
+        return text_copy("hard disk");
+    if (mount->medium != MEDIUM_UNKNOWN)
+        return text_copy(media[mount->medium]);
+    if (!mount->type)
+        return text_copy("unknown storage");
+    if (text_starts_with(mount->type, "fuse."))
+        return text_format("FUSE, %s", mount->type + strlen("fuse."));
+    if (text_starts_with(mount->type, "fuse"))
+        return text_copy("FUSE");
+    if (strcmp(mount->type, "lustre") == 0)
+        return text_copy("Lustre");
+    return text_copy(text_starts_with(mount->type, "nfs") ? "NFS" : mount->type);
+}
+
+static void measure_disk(struct mount_summary *result, const struct mount_facts *mount,
+                         struct range window)
+{
+    double busy = 0, bytes = 0, covered = 0;
+    ARRAY_FOR_EACH (sample, mount->samples) {
+        double overlap = (double)range_overlap(sample->time, window);
+        if (overlap == 0)
+            continue;
+        busy += (double)sample->busy * overlap / (double)range_length(sample->time);
+        bytes += (double)sample->bytes_read * overlap / (double)range_length(sample->time);
+        covered += overlap;
+    }
+    result->busy_percent =
+        covered > 0 ? (int64_t)(MIN(busy / covered, 1) * 100 + 0.5) : NOT_MEASURED;
+    result->disk_bytes_read =
+        covered > 0 ? (int64_t)MIN(bytes, (double)AMOUNT_LIMIT) : NOT_MEASURED;
+}
+
+void mounts_summarize(const struct survey *survey, struct range window, struct summary *summary)
+{
+    ARRAY_FOR_EACH (mount, survey->mounts) {
+        if (!mount->holds_data || !mount->type || mount->medium == MEDIUM_NETWORK)
+            continue;
+        struct mount_summary *result = ARRAY_ADD(summary->mounts);
+        *result = (struct mount_summary){text_copy(mount->point), text_copy(mount->type),
+                                         text_copy(mount->source)};
+        bool is_solid = mount->medium == MEDIUM_SOLID_STATE || mount->medium == MEDIUM_NVME ||
+                        mount->medium == MEDIUM_BLOCK;
+        result->rotational = mount->medium == MEDIUM_CLAIMS_TO_ROTATE ? 1
+                             : is_solid                               ? 0
+                                                                      : NOT_MEASURED;
+        measure_disk(result, mount, window);
+    }
+}

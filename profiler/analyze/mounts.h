@@ -1,0 +1,16 @@
+/* The survey's part for mounts, and their place in the summary. */
+#pragma once
+
+#include "analyze/survey.h"
+
+void mounts_survey_event(struct survey *survey, const struct event *event);
+
+/* Whether the mount can have served a page fault then. Its device's own counters can rule it out.
+ */
+bool mount_may_have_read(const struct mount_facts *mount, struct range time);
+
+/* In words. `median_stall` is that of its blocked reads. */
+char *mount_describe(const struct mount_facts *mount, int64_t median_stall);
+
+/* Adds the mounts that hold data that the job used. Needs the summary's places. */
+void mounts_summarize(const struct survey *survey, struct range window, struct summary *summary);

@@ -1,0 +1,170 @@
+"""Every way of reading is measured, or is reported as unseen. It is never shown as no I/O."""
+
+import http.server
+import json
+import shutil
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from harness import (
+    INPUT_CAUSES,
+    SAMPLE,
+    Recording,
+    device_bytes_read,
+    forbidden,
+    job,
+    query,
+    share,
+    verdict,
+    warnings_of,
+)
+
+
+def fio(path, engine, *options):
+    if not shutil.which("fio"):
+        forbidden("fio is not installed")
+    command = ["fio", "--name=test", f"--filename={path}", "--readonly", "--rw=randread", "--bs=8k"]
+    recording = Recording([*command, f"--ioengine={engine}", "--output-format=json", *options])
+    truth = json.loads(recording.stdout)["jobs"][0]["read"]
+    assert truth["total_ios"] == 1024
+    return recording, truth
+
+
+@pytest.mark.parametrize("direct", [0, 1])
+@pytest.mark.parametrize("engine", ["sync", "psync", "pvsync2", "libaio"])
+def test_counts_equal_fios(engine, direct, shards, direct_reads):
+    path = shards / "shard-0.bin"
+    depth = 8 if engine == "libaio" else 1
+    recording, truth = fio(path, engine, f"--direct={direct}", f"--iodepth={depth}")
+    assert recording.reads_under(shards) == {str(path): [truth["total_ios"], truth["io_bytes"]]}
+    parsed = recording.report("--window", "0:3600")
+    assert "unexplained" not in warnings_of(parsed)
+    assert parsed["places"][0]["max_queue_depth"] == (8 if engine == "libaio" else None)
+
+
+def test_fios_mmap_engine_is_measured(shards, block_device):
+    folder, _ = block_device(shards)
+    recording, truth = fio(folder / "shard-0.bin", "mmap")
+    [(size, stall)] = query(
+        recording.path, "SELECT device_bytes, stall_ns FROM files WHERE path LIKE '%.bin'"
+    )
+    assert size == pytest.approx(truth["io_bytes"], rel=0.05)
+    assert stall > 0
+
+
+@pytest.mark.parametrize("direct", [0, 1])
+@pytest.mark.parametrize(("engine", "name"), [("posixaio", "POSIX AIO"), ("io_uring", "io_uring")])
+def test_fios_hidden_engines_are_reported(engine, name, direct, shards, direct_reads):
+    """fio evicts the file first, so the kernel counts its bytes either way."""
+    recording, truth = fio(shards / "shard-0.bin", engine, f"--direct={direct}")
+    parsed = recording.report()
+    assert parsed["coverage"]["unexplained_bytes"] == pytest.approx(truth["io_bytes"], rel=0.05)
+    assert name in warnings_of(parsed)
+    assert "unexplained" in warnings_of(parsed)
+    assert "No input pipeline" not in warnings_of(parsed)
+    assert parsed["verdict"]["input_bound"] is None
+
+
+@pytest.mark.parametrize("options", [[], ["--delay", 0.3, "--duration", 1.5]])
+def test_a_child_that_drops_the_preload_is_named_with_its_bytes(options, shards):
+    program = f"""if True:
+        import subprocess, time
+        time.sleep(1)
+        subprocess.run(["/bin/cat", "{shards}/shard-0.bin"], env={{}}, stdout=subprocess.DEVNULL)
+        time.sleep(2)
+    """
+    parsed = Recording([sys.executable, "-c", program], *options).report()
+    assert "environment had been cleared: /bin/cat. Pass LD_PRELOAD" in warnings_of(parsed)
+    assert parsed["coverage"]["unexplained_bytes"] == pytest.approx(8 << 20, rel=0.05)
+    assert parsed["verdict"]["input_bound"] is None
+
+
+def test_programs_that_are_traced_or_never_start_are_not_named():
+    program = """if True:
+        import os, subprocess
+        for _ in range(50):
+            os.waitpid(os.posix_spawnp("true", ["true"], os.environ), 0)
+            subprocess.run("true; no-such-program", shell=True, stderr=subprocess.DEVNULL)
+        os.execvp("true", ["true"])
+    """
+    text = warnings_of(Recording([sys.executable, "-c", program]).report())
+    assert "Not traced" not in text
+    assert "unexplained" not in text
+
+
+@pytest.mark.parametrize("options", [[], ["--delay", 1]])
+@pytest.mark.parametrize(
+    ("shape", "holder"), [("one_mapping", "shard-0.bin"), ("many_mappings", "")]
+)
+def test_page_faults_go_to_the_file_or_its_folder(shape, holder, options, shards, block_device):
+    folder, _ = block_device(shards, slow=True)
+    recording = Recording(job("loop", "cpu", shape, folder, 120), *options)
+    parsed, truth = recording.report(), recording.truth()
+    assert verdict(parsed) == ("storage_read", True)
+    assert share(parsed, *INPUT_CAUSES) == pytest.approx(
+        100 * truth["planted"] / truth["elapsed"], abs=5
+    )
+    assert f"reads from {folder} " in parsed["verdict"]["text"]
+    assert parsed["files"][0]["path"] == f"{folder}/{holder}"
+    unknown = query(recording.path, "SELECT count(*) FROM files WHERE stall_ns IS NULL")
+    assert unknown == [(0 if holder else 8,)]
+
+
+@pytest.mark.parametrize(("slow", "name"), [(True, "hard disk"), (False, "disk")])
+def test_a_disk_that_claims_to_rotate_must_also_seek(slow, name, shards, block_device):
+    folder, device = block_device(shards, slow=slow)
+    claim = Path("/sys/block", Path(device).name, "queue/rotational")
+    earlier = claim.read_text()
+    claim.write_text("1")
+    before = device_bytes_read(device)
+    command = [SAMPLE, "--device", "cpu", "--data", folder, "--direct", "--hidden", 4]
+    recording = Recording([*command, "--readers", 1, "--steps", 8 if slow else 500])
+    claim.write_text(earlier)
+    parsed = recording.report("--window", "0:3600")
+    [mount] = parsed["mounts"]
+    assert (parsed["places"][0]["storage"], mount["rotational"]) == (name, True)
+    assert mount["disk_bytes_read"] == pytest.approx(device_bytes_read(device) - before, rel=0.05)
+    assert mount["busy_percent"] > (80 if slow else 0)
+
+
+@pytest.fixture
+def slow_server():
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self, size):
+            time.sleep(0.03)
+            self.send_response(200)
+            self.send_header("Content-Length", str(size))
+            self.end_headers()
+            self.wfile.write(bytes(size))
+
+        def do_GET(self):
+            self.answer(100_000)
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.answer(2)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("shape", ["download_inline", "download_in_worker"])
+def test_samples_over_tcp(shape, device, slow_server):
+    parsed = Recording(job("loop", device, shape, f"http://{slow_server}/")).report()
+    assert verdict(parsed) == ("network", True)
+    assert "storage is not the reason" in parsed["verdict"]["text"]
+    place = parsed["places"][0]
+    assert (place["path"], place["storage"], place["device_bytes"]) == (slow_server, "TCP", None)
+    assert place["bytes_read"] == pytest.approx(60 * 100_000, rel=0.1)
+
+
+def test_an_upload_is_not_input(slow_server):
+    parsed = Recording(job("loop", "cpu", "upload", f"http://{slow_server}/")).report()
+    assert share(parsed, *INPUT_CAUSES) == 0
+    assert parsed["places"] == []
