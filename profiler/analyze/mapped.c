@@ -3,6 +3,7 @@
 #include "analyze/mounts.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct mapped_process {
     ARRAY(struct mapped_group) groups;
@@ -39,10 +40,11 @@ static void widen(char *folder, const char *path)
     folder[shared] = '\0';
 }
 
-void mapped_add(struct mapped *mapped, int64_t thread, int64_t mount, int64_t file,
-                const char *path)
+void mapped_add(struct mapped *mapped, const struct event *call, int64_t mount, const char *path)
 {
-    struct mapped_group *group = group_of(mapped, thread, mount);
+    struct mapped_group *group = group_of(mapped, call->thread, mount);
+    int64_t file = call->call.file;
+    add_amount(&group->bytes, call->call.bytes);
     if (group->files.count == 0) {
         free(group->folder);
         group->folder = text_copy(path);
@@ -53,9 +55,11 @@ void mapped_add(struct mapped *mapped, int64_t thread, int64_t mount, int64_t fi
     group->changed = true;
 }
 
-void mapped_remove(struct mapped *mapped, int64_t thread, int64_t mount, int64_t file)
+void mapped_remove(struct mapped *mapped, const struct event *call, int64_t mount)
 {
-    struct mapped_group *group = group_of(mapped, thread, mount);
+    struct mapped_group *group = group_of(mapped, call->thread, mount);
+    int64_t file = call->call.file;
+    group->bytes -= MIN(call->call.bytes, group->bytes);
     for (size_t index = group->files.count; index-- > 0;) {
         if (group->files.items[index] == file) {
             group->files.items[index] = group->files.items[--group->files.count];
@@ -67,18 +71,25 @@ void mapped_remove(struct mapped *mapped, int64_t thread, int64_t mount, int64_t
         group->other_files += *other != group->files.items[0];
 }
 
-struct mapped_group *mapped_source(const struct mapped *mapped, int64_t thread, struct range time)
+/* Libraries map small files of their own, which must not make every fault ambiguous. */
+struct mapped_group *mapped_source(const struct mapped *mapped, const struct event *usage)
 {
-    struct mapped_group *source = NULL;
-    ARRAY_FOR_EACH (group, process_of(mapped, thread)->groups) {
+    enum {
+        DWARFS_BY = 100
+    };
+    struct mapped_group *largest = NULL;
+    int64_t bytes = 0;
+    ARRAY_FOR_EACH (group, process_of(mapped, usage->thread)->groups) {
         if (group->files.count == 0 ||
-            !mount_may_have_read(&mapped->survey->mounts.items[group->mount], time))
+            !mount_may_have_read(&mapped->survey->mounts.items[group->mount],
+                                 (struct range){usage->start, usage->end},
+                                 usage->usage.device_bytes))
             continue;
-        if (source)
-            return NULL;
-        source = group;
+        add_amount(&bytes, group->bytes);
+        if (!largest || group->bytes > largest->bytes)
+            largest = group;
     }
-    return source;
+    return largest && bytes - largest->bytes <= largest->bytes / DWARFS_BY ? largest : NULL;
 }
 
 void mapped_free(struct mapped *mapped)

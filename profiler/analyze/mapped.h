@@ -7,9 +7,10 @@
 struct mapped_group {
     int64_t mount;
     ARRAY(int64_t) files; /* once for each mapping */
-    size_t other_files;   /* entries that differ from the first */
-    char *folder;         /* holds them all */
-    bool changed;         /* a file was added since the user last cleared this */
+    int64_t bytes;
+    size_t other_files; /* entries that differ from the first */
+    char *folder;       /* holds them all */
+    bool changed;       /* a file was added since the user last cleared this */
 };
 
 struct mapped {
@@ -18,11 +19,10 @@ struct mapped {
 };
 
 void mapped_init(struct mapped *mapped, const struct survey *survey);
-void mapped_add(struct mapped *mapped, int64_t thread, int64_t mount, int64_t file,
-                const char *path);
-void mapped_remove(struct mapped *mapped, int64_t thread, int64_t mount, int64_t file);
+/* Both take the mapping's EVENT_CALL. */
+void mapped_add(struct mapped *mapped, const struct event *call, int64_t mount, const char *path);
+void mapped_remove(struct mapped *mapped, const struct event *call, int64_t mount);
 
-/* The one group that can have served the thread's faults then; NULL if there is none, or several.
- */
-struct mapped_group *mapped_source(const struct mapped *mapped, int64_t thread, struct range time);
+/* The group that served an EVENT_USAGE's faults; NULL if there is none, or it could be several. */
+struct mapped_group *mapped_source(const struct mapped *mapped, const struct event *usage);
 void mapped_free(struct mapped *mapped);

@@ -40,8 +40,9 @@ static void add_disk_sample(struct mount_facts *mount, const struct event *event
         mount->samples.count /= 2;
         for (size_t index = 0; index < mount->samples.count; index++) {
             struct disk_sample a = samples[2 * index], b = samples[2 * index + 1];
-            samples[index] = (struct disk_sample){
-                {a.time.start, b.time.end}, a.busy + b.busy, a.bytes_read + b.bytes_read};
+            samples[index] = (struct disk_sample){{a.time.start, b.time.end},
+                                                  MIN(a.busy + b.busy, AMOUNT_LIMIT),
+                                                  MIN(a.bytes_read + b.bytes_read, AMOUNT_LIMIT)};
         }
     }
     *ARRAY_ADD(mount->samples) =
@@ -70,14 +71,16 @@ static size_t first_sample_after(const struct mount_facts *mount, int64_t time)
 }
 
 /* A device counts a read when it completes, so the sample after the range is looked at too. */
-bool mount_may_have_read(const struct mount_facts *mount, struct range time)
+bool mount_may_have_read(const struct mount_facts *mount, struct range time, int64_t bytes)
 {
     const struct disk_sample *samples = mount->samples.items;
     size_t index = first_sample_after(mount, time.start);
     if (index == mount->samples.count || samples[index].time.start > time.start)
         return mount->medium != MEDIUM_MEMORY;
+    int64_t read = 0;
     for (; index < mount->samples.count; index++) {
-        if (samples[index].bytes_read > 0)
+        add_amount(&read, samples[index].bytes_read);
+        if (read > bytes / 2)
             return true;
         if (samples[index].time.start > time.end)
             return false;

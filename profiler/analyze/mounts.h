@@ -5,9 +5,10 @@
 
 void mounts_survey_event(struct survey *survey, const struct event *event);
 
-/* Whether the mount can have served a page fault then. Its device's own counters can rule it out.
+/* Whether the mount can have served page faults of that many bytes then. Its device's own counters
+ * can rule it out.
  */
-bool mount_may_have_read(const struct mount_facts *mount, struct range time);
+bool mount_may_have_read(const struct mount_facts *mount, struct range time, int64_t bytes);
 
 /* In words. `median_stall` is that of its blocked reads. */
 char *mount_describe(const struct mount_facts *mount, int64_t median_stall);

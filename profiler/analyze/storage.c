@@ -96,12 +96,12 @@ static void add_mapping(struct storage *storage, struct file_state *file, const 
     if (!file->place || medium_of(storage, file) == MEDIUM_MEMORY)
         return;
     if (event->call.operation == OP_UNMAP) {
-        mapped_remove(&storage->mapped, event->thread, file->mount, event->call.file);
+        mapped_remove(&storage->mapped, event, file->mount);
         return;
     }
     file->is_mapped = true;
     count(storage, file, event->end, (struct tally){0});
-    mapped_add(&storage->mapped, event->thread, file->mount, event->call.file, file->path);
+    mapped_add(&storage->mapped, event, file->mount, file->path);
 }
 
 static struct target add_call(struct storage *storage, const struct event *event)
@@ -127,8 +127,7 @@ static struct target add_call(struct storage *storage, const struct event *event
 /* The file, if it is the only one mapped from the mount that was read; otherwise their folder. */
 static int64_t mapped_target(struct storage *storage, const struct event *usage)
 {
-    struct mapped_group *group =
-        mapped_source(&storage->mapped, usage->thread, (struct range){usage->start, usage->end});
+    struct mapped_group *group = mapped_source(&storage->mapped, usage);
     if (!group || group->other_files == 0)
         return group ? group->files.items[0] : 0;
     int64_t folder = file_table_folder(&storage->table, group->mount, group->folder);

@@ -96,6 +96,7 @@ static void add_process(struct survey *survey, const struct event *event)
     struct process_facts *process = &survey->processes.items[event->process.id];
     process->pid = event->process.pid;
     process->parent = event->process.parent;
+    process->parent_pid = event->process.parent_pid;
     replace_text(&process->name, text_copy(event->text));
 }
 
@@ -242,6 +243,22 @@ static void total_processes(struct survey *survey)
     }
 }
 
+/* After --delay, a child can be seen before its parent. */
+static void find_late_parents(struct survey *survey)
+{
+    struct table by_pid = {0};
+    ARRAY_FOR_EACH (process, survey->processes)
+        if (!table_find(&by_pid, &process->pid, sizeof process->pid))
+            table_add(&by_pid, &process->pid, sizeof process->pid, process);
+    ARRAY_FOR_EACH (process, survey->processes) {
+        const struct process_facts *parent =
+            table_find(&by_pid, &process->parent_pid, sizeof process->parent_pid);
+        if (parent && !process->parent)
+            process->parent = parent - survey->processes.items;
+    }
+    table_free(&by_pid, NULL);
+}
+
 static int by_start(const void *a, const void *b)
 {
     return ORDER(((const struct range *)a)->start, ((const struct range *)b)->start);
@@ -277,6 +294,8 @@ bool survey_run(struct survey *survey, struct run *run, struct error *error)
     if (!survey->began)
         survey->run.began = survey->run.ended;
     data_use_finish_survey(survey);
+    if (survey->delayed)
+        find_late_parents(survey);
     total_processes(survey);
     data_use_find_readers(survey);
     gpus_finish_survey(survey);

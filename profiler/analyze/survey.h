@@ -51,6 +51,7 @@ struct thread_facts {
 struct process_facts {
     int64_t pid;
     int64_t parent;
+    int64_t parent_pid;
     char *name;
     int64_t main_thread;
     ARRAY(int64_t) threads;

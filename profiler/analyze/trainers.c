@@ -56,7 +56,10 @@ static bool consumes(const struct survey *survey, const struct table *table,
     if (takings->bytes > giver->heaviest_bytes / 10 &&
         survey->processes.items[pair.taker].cpu > giver->cpu / 20 && giver->heaviest_bytes > 0)
         return true;
-    return takings->count > 1 && is_ancestor(survey, pair.taker, pair.giver) &&
+    /* After --delay an idle process, such as a fork server, can be missing from the family. */
+    bool may_be_ancestor = survey->delayed && !giver->parent && giver->is_reader &&
+                           !survey->processes.items[pair.taker].is_reader;
+    return takings->count > 1 && (may_be_ancestor || is_ancestor(survey, pair.taker, pair.giver)) &&
            (table_find(table, &(struct process_pair){pair.giver, pair.taker}, sizeof pair) ||
             takings->taker_cpu > giver->cpu / 20);
 }

@@ -113,7 +113,7 @@ void gpu_translate(struct gpu_names *names, struct tasks *tasks, const struct th
     described.thread = main->id;
     described.text = text;
     const void *body = record;
-    switch (record->kind) {
+    switch ((enum record_kind)record->kind) {
     case RECORD_GPU_STATUS:
         add_status(sink, described, body);
         break;

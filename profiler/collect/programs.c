@@ -64,11 +64,11 @@ void programs_hidden_io(const struct programs *programs, const struct hidden_io_
                       record->head.time, name);
 }
 
-void programs_report_silent(struct programs *programs, uint64_t deadline)
+void programs_report_silent(struct programs *programs, uint64_t deadline, bool ended)
 {
     ARRAY(uint64_t) reported = {0};
     TABLE_FOR_EACH (const struct starting, starting, programs->starting) {
-        if (starting->time < deadline) {
+        if (starting->time < deadline || (starting->reason == BLIND_DROPPED_PRELOAD && ended)) {
             record_blind_spot(programs, starting->reason, starting->time, starting->path);
             *ARRAY_ADD(reported) = starting->task;
         }

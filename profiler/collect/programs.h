@@ -15,6 +15,7 @@ void programs_announced(struct programs *programs, const struct process *process
 void programs_hidden_io(const struct programs *programs, const struct hidden_io_record *record,
                         const char *name);
 
-/* Records those that started before `deadline` and are still silent. */
-void programs_report_silent(struct programs *programs, uint64_t deadline);
+/* Records those that started before `deadline` and are still silent. Once the recording has
+ * `ended`, also those that have no way to speak. */
+void programs_report_silent(struct programs *programs, uint64_t deadline, bool ended);
 void programs_free(struct programs *programs);

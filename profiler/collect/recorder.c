@@ -129,7 +129,8 @@ static int64_t collect_once(struct recorder *recorder)
         recorder->disks_sampled_at = now;
     }
     if (now - recorder->flushed_at >= FLUSH_PERIOD_NS) {
-        programs_report_silent(&recorder->translator.programs, now - MIN(now, SLOWEST_START_NS));
+        programs_report_silent(&recorder->translator.programs, now - MIN(now, SLOWEST_START_NS),
+                               false);
         tasks_release_ended(&recorder->translator.tasks, now);
         part_flush(recorder->sink.writer);
         recorder->flushed_at = now;
@@ -175,7 +176,7 @@ static void end_recording(struct recorder *recorder, struct job *job)
         drain_until(recorder->drain, monotonic_now());
     drain_all(recorder->drain);
     programs_report_silent(&recorder->translator.programs,
-                           monotonic_now() - (job->ended ? 0 : SECOND));
+                           monotonic_now() - (job->ended ? 0 : SECOND), true);
     record_losses(recorder);
     if (job->ended && recorder->translator.rings.pending_on_files > 0)
         add_note(recorder, NOTE_UNFINISHED_REQUESTS, recorder->translator.rings.pending_on_files,

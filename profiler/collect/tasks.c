@@ -127,6 +127,7 @@ void tasks_announce_process(struct tasks *tasks, struct process *process, uint32
     process->announced_at = time;
     event.process.id = process->id;
     event.process.pid = process->origin.pid;
+    event.process.parent_pid = parent_pid;
     event.process.parent = parent ? parent->process->id : 0;
     event.text = name;
     sink_add(tasks->sink, &event);

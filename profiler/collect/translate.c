@@ -168,7 +168,7 @@ void translate_record(void *context, const struct record_origin *origin,
     thread->process->last_active = record->time;
     thread->sampling.period = thread->process->sampling.period = 0;
     const void *body = record;
-    switch (record->kind) {
+    switch ((enum record_kind)record->kind) {
     case RECORD_PROCESS:
         add_process(translator, thread, body, text);
         break;

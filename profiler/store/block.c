@@ -33,7 +33,7 @@ static const struct {
     int64_t rules[EVENT_VALUES]; /* 0 ends the list */
 } layouts[EVENT_KINDS] = {
     [EVENT_NOTE] = {true, {NOTE_KEYS, ANY}},
-    [EVENT_PROCESS] = {true, {ID, ANY, ID}},
+    [EVENT_PROCESS] = {true, {ID, ANY, ID, ANY}},
     [EVENT_THREAD] = {true, {ID, ANY}},
     [EVENT_MOUNT] = {true, {EVENT_MAX_MOUNT, MEDIUMS}},
     [EVENT_FILE] = {true, {EVENT_MAX_FILE, EVENT_MAX_MOUNT}},

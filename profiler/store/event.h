@@ -130,7 +130,7 @@ struct event {
             int64_t key, value;
         } note;
         struct {
-            int64_t id, pid, parent;
+            int64_t id, pid, parent, parent_pid;
         } process;
         struct {
             int64_t process, tid;

@@ -116,7 +116,7 @@ def test_a_container_with_an_older_glibc(case, data, old_glibc):
     program = compile_hazards(
         *(f"--sysroot={old_glibc}", f"-B{old_glibc}/usr/lib64", f"-L{old_glibc}/usr/lib64"),
         *(f"-L{libraries}", "-nostdinc", "-isystem", compiler_headers),
-        *("-isystem", f"{old_glibc}/usr/include", "-DO_TMPFILE=020200000"),
+        *("-isystem", f"{old_glibc}/usr/include", "-DO_TMPFILE=020200000", "-no-pie", "-fno-pie"),
     )
     loader = [
         "env",

@@ -136,9 +136,10 @@ def test_long_deleted_and_renamed_paths(tmp_path):
             long += "/" + "d" * 150
             os.mkdir(long)
         long = (long + "/").ljust(4095, "f")
-        for name in (long, "deleted", "renamed", "inherited"):
+        names = (long, "deleted", "renamed", "inherited")
+        for name in names:
             open(name, "w").write("x" * 10)
-        descriptors = [os.open(name, os.O_RDONLY) for name in (long, "deleted", "renamed", "inherited")]
+        descriptors = [os.open(name, os.O_RDONLY) for name in names]
         os.unlink("deleted"), os.unlink("inherited"), os.rename("renamed", "other")
         for descriptor in descriptors[:3]:
             os.read(descriptor, 4)

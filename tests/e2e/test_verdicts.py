@@ -51,6 +51,14 @@ def test_pytorch_with_a_heavy_model_from_the_page_cache(images, repeat):
     assert parsed["findings"] == []
 
 
+def test_pytorch_with_delay_and_duration(images, slow_disk):
+    """The recording starts wherever in an epoch the job then is."""
+    command = pytorch(slow_disk(images), "--epochs", 2)
+    parsed = Recording(command, "--delay", 12, "--duration", 4).report()
+    assert verdict(parsed) == ("storage_read", True)
+    assert share(parsed, *INPUT_CAUSES) < 99
+
+
 def test_pytorch_on_a_disk_with_slow_opens(images, slow_disk):
     folder = slow_disk(images, seek_ms=0, metadata_ms=12)
     assert verdict(Recording(pytorch(folder, "--epochs", 1)).report()) == ("storage_metadata", True)

@@ -15,5 +15,5 @@ cd "$root/build-fuzz"
 for name in spool run; do
     mkdir -p "corpus-$name"
     "tests/fuzz-$name" "corpus-$name" -max_total_time="${1:-300}" -max_len=3000 -len_control=0 \
-        -timeout=10 -rss_limit_mb=4096 -verbosity=0 -print_final_stats=1
+        -timeout=10 -rss_limit_mb=4096 -verbosity=0 -print_funcs=0 -print_final_stats=1
 done

@@ -15,7 +15,7 @@ static const char *const texts[] = {"/data/a", "b", "/data/c/../d", "/lib/x.so",
 static void add_record(struct spool_chunk *chunk, struct input *input, uint64_t *time)
 {
     uint32_t used = CHUNK_USED(chunk->state);
-    if (used + RECORD_BYTES > sizeof chunk->data)
+    if (used % 8 != 0 || used + RECORD_BYTES > sizeof chunk->data)
         return;
     struct record *record = (struct record *)(chunk->data + used);
     *record = (struct record){input_byte(input) % RECORD_KINDS, RECORD_BYTES,
@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct drain *drain = drain_new(&arena, 1, translate_record, &translator);
     drain_until(drain, 2000000);
     drain_all(drain);
-    programs_report_silent(&translator.programs, UINT64_MAX);
+    programs_report_silent(&translator.programs, UINT64_MAX, true);
     drain_free(drain);
     translator_free(&translator);
     free(arena.spool);

@@ -3,6 +3,7 @@
 Usage: loaders.py make|read LOADER FOLDER
 """
 
+import os
 import sys
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 
 action, loader, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
 images = np.random.default_rng(0).integers(0, 256, (256, 160, 160, 3), dtype=np.uint8)
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_OFFLINE="1")
 making = action == "make"
 
 

@@ -130,6 +130,9 @@ def fault_on(shards):
         with open(f"{folder}/shard-{shard}.bin", "rb") as file:
             maps.append(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
             maps[-1].madvise(mmap.MADV_RANDOM)
+    with open("small", "w+b") as file:  # on another mount, as a library's own file would be
+        file.truncate(4096)
+        kept.append(mmap.mmap(file.fileno(), 0))
     return in_process(lambda: [random.choice(random.choice(maps)) for _ in range(3)]).get
 
 
@@ -155,6 +158,7 @@ def decode_beside_a_reader():
     return lambda: (small.get(), large.get())
 
 
+kept = []
 output = os.open("checkpoint", os.O_WRONLY | os.O_CREAT)
 between_steps = {
     "inline_reads": lambda: read_batch,
