@@ -46,10 +46,10 @@ static bool succeeded(int result, const char *step)
     const char *name = NULL;
     cupti.get_result_string(result, &name);
     char text[1024];
-    snprintf(text, sizeof text, "%s (%s failed with %s in %s)",
+    snprintf(text, sizeof text, "%s (%s failed with %s, code %d, in %s)",
              result == LAYOUT_ERROR_OTHER_SUBSCRIBER ? "another profiler is using CUPTI"
                                                      : "CUPTI would not start",
-             step, name ? name : "an unknown error", cupti.path);
+             step, name ? name : "an error", result, cupti.path);
     activity_record_status(RECORD_GPU_FAILED, text);
     return false;
 }

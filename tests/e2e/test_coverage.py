@@ -82,6 +82,19 @@ def test_a_child_that_drops_the_preload_is_named_with_its_bytes(options, shards)
     assert parsed["verdict"]["input_bound"] is None
 
 
+def test_reads_inside_the_c_library_are_unexplained():
+    Path("numbers").write_text("12345678 " * 500_000)
+    program = """if True:
+        import ctypes
+        libc = ctypes.CDLL(None)
+        libc.fopen.restype = ctypes.c_void_p
+        libc.fscanf(ctypes.c_void_p(libc.fopen(b"numbers", b"r")), b"%*[0-9 ]")
+    """
+    parsed = Recording([sys.executable, "-c", program]).report()
+    assert parsed["coverage"]["unexplained_bytes"] == pytest.approx(4_500_000, rel=0.05)
+    assert parsed["verdict"]["input_bound"] is None
+
+
 def test_programs_that_are_traced_or_never_start_are_not_named():
     program = """if True:
         import os, subprocess

@@ -69,6 +69,28 @@ def test_fuse_has_stalls_and_no_device_count(shards, slow_disk):
     assert (place["mount"], place["storage"]) == (str(folder), "FUSE, simulated-disk")
 
 
+def test_every_spelling_of_stat_has_its_stall(tmp_path, slow_disk):
+    calls = {
+        **dict.fromkeys(["stat", "stat64", "lstat", "lstat64"], "path, data"),
+        **dict.fromkeys(["__xstat", "__xstat64", "__lxstat", "__lxstat64"], "1, path, data"),
+        **dict.fromkeys(["fstatat", "fstatat64"], "-100, path, data, 0"),
+        **dict.fromkeys(["__fxstatat", "__fxstatat64"], "1, -100, path, data, 0"),
+        "statx": "-100, path, 0, 0x7FF, data",
+        "access": "path, 0",
+        "faccessat": "-100, path, 0, 0",
+    }
+    (tmp_path / "source").mkdir()
+    for name in calls:
+        (tmp_path / "source" / name).touch()
+    folder = slow_disk(tmp_path / "source", metadata_ms=20)
+    program = "import ctypes; libc = ctypes.CDLL(None); data = ctypes.create_string_buffer(512)\n"
+    for name, arguments in calls.items():
+        program += f"path = b'{folder}/{name}'; assert libc['{name}']({arguments}) == 0\n"
+    recording = Recording([sys.executable, "-c", program])
+    stalled = query(recording.path, "SELECT path FROM files WHERE stall_ns > 15e6")
+    assert {path for (path,) in stalled} >= {f"{folder}/{name}" for name in calls}
+
+
 def test_bytes_written():
     program = "import os; os.write(os.open('out', os.O_WRONLY | os.O_CREAT), b'x' * 1234)"
     recording = Recording([sys.executable, "-c", program])

@@ -60,7 +60,7 @@ def test_pytorch_with_delay_and_duration(images, slow_disk):
 
 
 def test_pytorch_on_a_disk_with_slow_opens(images, slow_disk):
-    folder = slow_disk(images, seek_ms=0, metadata_ms=12)
+    folder = slow_disk(images, seek_ms=0, metadata_ms=6)
     assert verdict(Recording(pytorch(folder, "--epochs", 1)).report()) == ("storage_metadata", True)
 
 

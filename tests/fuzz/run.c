@@ -61,7 +61,7 @@ static void damage(const char *path, struct input *input)
     int file = open(path, O_RDWR);
     off_t size = lseek(file, 0, SEEK_END);
     while (size > 0 && input->size >= 3) {
-        off_t at = input_byte(input) * 256;
+        off_t at = (off_t)input_byte(input) * 256;
         at = (at + input_byte(input)) % size;
         uint8_t byte = input_byte(input);
         if (byte == 255 ? ftruncate(file, at) != 0 : pwrite(file, &byte, 1, at) != 1)

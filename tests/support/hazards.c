@@ -181,7 +181,7 @@ static void close_by_range(void)
 static void exec_without_environment(void)
 {
     fflush(stdout);
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    pid_t child = vfork(); // NOLINT: vfork is what is tested
     if (child == 0) {
         execle("/usr/bin/env", "env", "-u", "A", "-u", "B", "-u", "C", "D=4", (char *)NULL,
                (char *[]){NULL});

@@ -60,6 +60,7 @@ static void *start(struct fuse_conn_info *connection, struct fuse_config *config
 
 static int get_attributes(const char *path, struct stat *status, struct fuse_file_info *file)
 {
+    occupy_lane(disk.metadata_seconds);
     return fstatat(disk.source, relative(path), status, 0) == 0 ? 0 : -errno;
 }
 
