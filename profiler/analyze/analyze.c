@@ -6,6 +6,8 @@
 #include "analyze/verdict.h"
 #include "base/units.h"
 
+#include <sys/param.h>
+
 #define CATCH_UP_PERIOD_NS (20 * MILLISECOND)
 
 enum {
@@ -54,7 +56,11 @@ static struct doubts find_doubts(const struct survey *survey, const struct attri
         doubts.no_data_set &= thread->data.bytes == 0;
         doubts.trainer_maps |=
             !linked && thread->data.mapped && survey->processes.items[thread->process].trainer;
-        double worked = 100 * pass->work_in_window[id] / (double)(range_length(pass->window) + 1);
+        /* A reader ends before the trainer does, so its own time counts, if that is most of the
+         * window. */
+        int64_t present =
+            MAX(range_overlap(thread->life, pass->window), range_length(pass->window) / 2);
+        double worked = 100 * pass->work_in_window[id] / (double)(present + 1);
         if (thread->role == ROLE_SUPPLIER && thread->data.reads > 0)
             doubts.unlinked_reader |= linked ? thread_facts(survey, thread->actor)->feeds_trainer &&
                                                    worked >= NEVER_IDLE_PERCENT

@@ -17,8 +17,9 @@ struct beats {
     bool linked;
     ARRAY(bool) file_is_data;
     ARRAY(int64_t) times;
-    int64_t resolution;  /* closer beats count as one; it grows to bound memory */
-    int64_t first_batch; /* or 0 */
+    int64_t resolution;   /* closer beats count as one; it grows to bound memory */
+    int64_t first_batch;  /* or 0 */
+    int64_t first_supply; /* when a supplier first read, or 0 */
 };
 
 static void thin_out(struct beats *beats)
@@ -63,6 +64,10 @@ static bool is_contact(struct beats *beats, const struct event *event)
 static void listen(void *context, const struct event *event)
 {
     struct beats *beats = context;
+    if (!beats->first_supply && event->kind == EVENT_CALL && event->call.operation == OP_READ &&
+        thread_facts(beats->survey, event->thread)->role == ROLE_SUPPLIER &&
+        *ARRAY_AT(beats->file_is_data, event->call.file))
+        beats->first_supply = event->end;
     if (event->kind == EVENT_FILE) {
         *ARRAY_AT(beats->file_is_data, event->file.id) = data_place_of(beats->survey, event) != 0;
     } else if (event->kind == EVENT_GPU_WORK) {
@@ -217,6 +222,9 @@ bool window_choose(struct window *window, struct window_request request, struct 
         window->description = last                 ? "the latest burst of work"
                               : window->has_rhythm ? "the steady state"
                                                    : "all after the first batch (no steady rhythm)";
+    } else if (beats.first_supply > window->range.start && beats.first_supply < window->range.end) {
+        window->range.start = beats.first_supply;
+        window->description = "all after the first read (no steps were seen)";
     }
     free(beats.file_is_data.items);
     free(beats.times.items);

@@ -51,6 +51,7 @@ def test_pytorch_with_a_heavy_model_from_the_page_cache(images, repeat):
     assert parsed["findings"] == []
 
 
+@pytest.mark.slow
 def test_pytorch_with_delay_and_duration(images, slow_disk):
     """The recording starts wherever in an epoch the job then is."""
     command = pytorch(slow_disk(images), "--epochs", 2)

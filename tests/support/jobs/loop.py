@@ -144,7 +144,7 @@ def fetch(upload=None):
 
 def read_in_a_new_pool():
     with concurrent.futures.ThreadPoolExecutor(3) as pool:
-        list(pool.map(read_sample, [folder] * 3))
+        list(pool.map(read_sample, [folder] * 9))
 
 
 def pack_checkpoints():
