@@ -120,7 +120,8 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
     describe_gaps_in_evidence(summary, survey);
     double judged = percent_of(summary->window.end - summary->window.start,
                                survey->run.ended - survey->run.began);
-    if (strcmp(summary->window.kind, "steady") == 0 && judged < SMALL_WINDOW_PERCENT)
+    if (strcmp(summary->window.kind, "steady") == 0 && judged < SMALL_WINDOW_PERCENT &&
+        survey->run.ended - survey->run.began > SECOND)
         WARN("This covers only %.0f%% of the recording; --window all shows the rest.", judged);
     if (doubts.no_data_set && !doubts.unseen_reads)
         WARN("No input pipeline was found: the job read no data files.");

@@ -88,6 +88,9 @@ void findings_add(struct summary *summary, struct doubts doubts)
         int64_t loss = total->idle_causes[*cause];
         bool matters = percent_of(loss, total->span) >= SIGNIFICANT_PERCENT &&
                        loss >= total->idle_causes[ranking[0]] / DWARFED_BY;
+        /* With no answer, the trainer's own time may be waiting for input in disguise. */
+        if (summary->verdict.input_bound == ANSWER_CANNOT_TELL)
+            matters &= *cause != CAUSE_HOST_WAIT && *cause != CAUSE_HOST_CPU;
         if (matters || (input_needs_advice && causes[*cause].is_input))
             add_cause(summary, *cause);
         input_needs_advice &= !causes[*cause].is_input;

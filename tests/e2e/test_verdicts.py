@@ -91,6 +91,8 @@ def test_planted_loops(shape, on_slow_disk, expected, shards, slow_disk):
     recording = Recording(job("loop", "cpu", shape, slow_disk(shards) if on_slow_disk else shards))
     parsed, truth = recording.report(), recording.truth()
     assert verdict(parsed) == expected
+    if expected[1] is None:
+        assert "host_wait" not in [finding["id"] for finding in parsed["findings"]]
     if expected[1]:
         waiting = 100 * truth["planted"] / truth["elapsed"]
         assert share(parsed, *INPUT_CAUSES) == pytest.approx(waiting, abs=5)
