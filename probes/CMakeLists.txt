@@ -18,5 +18,13 @@ endfunction()
 
 add_probe(iopf-io
     io/aio.c io/descriptors.c io/links.c io/paths.c io/programs.c io/real.c io/streams.c
-    io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c)
+    io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c
+    marks/marks.c marks/nvtx.c)
 add_probe(iopf-cuda cuda/activity.c cuda/inject.c cuda/library.c)
+
+foreach(file sitecustomize.py loader_hook.py)
+    configure_file(python/${file} ${PROJECT_BINARY_DIR}/${IOPF_PROBE_DIR}/python/${file} COPYONLY)
+    install(FILES python/${file} DESTINATION ${IOPF_PROBE_DIR}/python)
+endforeach()
+install(FILES marks/iopf.h DESTINATION include)
+install(FILES python/iopf_marks.py DESTINATION share/iopf)

@@ -92,6 +92,7 @@ enum record_kind {
     RECORD_SOCKET,
     RECORD_EXEC,
     RECORD_HIDDEN_IO,
+    RECORD_MARK,
     RECORD_GPU_STATUS,
     RECORD_GPU_DEVICE,
     RECORD_GPU_NAME,
@@ -154,6 +155,7 @@ enum record_operation {
     RECORD_OP_MAP,   /* the offset is the address */
     RECORD_OP_UNMAP, /* the same, with no descriptor */
     RECORD_OP_AWAIT, /* may wait for data, and returns none: read-ahead, a seek, a socket's poll */
+    RECORD_OP_SEEK,  /* the offset is the new position, or -1 if that is not known */
     RECORD_OPS,
 };
 
@@ -162,6 +164,7 @@ struct path_record {
     struct record head;
     uint64_t start;
     uint64_t device;                 /* st_dev, or 0 if nothing was opened */
+    uint64_t size;                   /* of the regular file that was opened */
     struct descriptor_ref directory; /* AT_FDCWD for the working directory */
     struct descriptor_ref opened;    /* -1 if nothing was opened */
     uint32_t operation;
@@ -237,6 +240,33 @@ enum record_hidden_io {
 struct hidden_io_record {
     struct record head;
     uint32_t way;
+};
+
+/* The first four are iopf.h's. The Python hook has its own copy of these numbers. */
+enum record_mark {
+    RECORD_MARK_LOAD, /* begins a span; value: the framework */
+    RECORD_MARK_END,  /* ends the innermost; value: 1 if it gave a batch */
+    RECORD_MARK_STEP,
+    RECORD_MARK_EPOCH,   /* value: its batches, or 0 */
+    RECORD_MARK_STARTUP, /* begins a span in which workers are started or stopped */
+    RECORD_MARK_WORKER_READY,
+    RECORD_MARKS,
+};
+
+enum record_span {
+    RECORD_SPAN_NONE,
+    RECORD_SPAN_LOAD,
+    RECORD_SPAN_STARTUP,
+    RECORD_SPANS,
+};
+
+struct mark_record {
+    struct record head;
+    uint64_t value;
+    uint32_t loader; /* names a data set, or is 0 */
+    uint16_t mark;
+    uint16_t
+        span; /* the one that the thread is in from now on, so that a lost mark does little harm */
 };
 
 /* RECORD_RING_FILE registers a descriptor as the fixed file `value`; -1 empties that slot.

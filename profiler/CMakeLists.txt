@@ -1,7 +1,7 @@
 add_library(iopf-core STATIC
     base/error.c base/memory.c base/table.c base/text.c base/units.c
     collect/arena.c collect/disks.c collect/drain.c collect/files.c collect/gpu.c collect/job.c
-    collect/kernel_counts.c collect/mappings.c collect/mounts.c collect/programs.c
+    collect/kernel_counts.c collect/limits.c collect/mappings.c collect/mounts.c collect/programs.c
     collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
     collect/trial.c
     store/block.c store/part.c store/run.c store/run_file.c

@@ -41,7 +41,7 @@ if(TARGET lib::uring)
 endif()
 
 if(IOPF_CUDA_HEADERS)
-    add_library(cupti-layout OBJECT unit/cupti_layout.c)
+    add_library(cupti-layout OBJECT unit/cupti_layout.c unit/nvtx_layout.c)
     target_include_directories(cupti-layout PRIVATE ${PROJECT_SOURCE_DIR}/probes)
 
     # It has the real library's name, so that the probe finds it as it would find PyTorch's.

@@ -25,6 +25,7 @@ struct identity {
     uint64_t inode;
     uint64_t device;
     unsigned special_major;
+    uint64_t size;
 };
 
 /* The kernel's struct statx, which old C libraries do not declare. */
@@ -32,7 +33,8 @@ struct statx_layout {
     uint32_t before_mode[7];
     uint16_t mode;
     uint64_t inode;
-    uint64_t sizes_and_times[11];
+    uint64_t size;
+    uint64_t blocks_and_times[10];
     uint32_t special_major, special_minor, device_major, device_minor;
     uint64_t rest[14];
 };
@@ -42,21 +44,21 @@ static bool read_identity(int number, struct identity *identity)
 {
     enum {
         DONT_SYNC = 0x4000,
-        TYPE_AND_INODE = 0x101
+        TYPE_AND_INODE = 0x101 /* the size comes unasked, as far as it is cached */
     };
     struct statx_layout extended = {0};
     if (SYSCALL(ARCH_SYS_STATX, number, "", AT_EMPTY_PATH | DONT_SYNC, TYPE_AND_INODE, &extended) ==
         0) {
         *identity = (struct identity){extended.mode, extended.inode,
                                       makedev(extended.device_major, extended.device_minor),
-                                      extended.special_major};
+                                      extended.special_major, extended.size};
         return true;
     }
     struct stat status = {0};
     if (SYSCALL(SYS_fstat, number, &status) < 0)
         return false;
-    *identity =
-        (struct identity){status.st_mode, status.st_ino, status.st_dev, major(status.st_rdev)};
+    *identity = (struct identity){status.st_mode, status.st_ino, status.st_dev,
+                                  major(status.st_rdev), (uint64_t)status.st_size};
     return true;
 }
 
@@ -179,6 +181,7 @@ static bool classify(int number, struct path_record *record)
     if (!read_identity(number, &identity))
         return false;
     record->device = identity.device;
+    record->size = S_ISREG(identity.mode) ? identity.size : 0;
     enum descriptor_kind kind = kind_of(number, &identity);
     if (kind == DESCRIPTOR_NETWORK)
         identify_socket(number);

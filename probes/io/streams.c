@@ -24,9 +24,10 @@ void stream_refill_end(const struct call *call, const FILE *stream, int result)
 }
 
 /* A seek within the buffer is counted as a refill too, which errs by one buffer at most. */
-void stream_seek_end(const struct call *call, const FILE *stream)
+void stream_seek_end(const struct call *call, const FILE *stream, off_t position)
 {
     if (call->start && stream_buffered(stream) != call->buffered)
         task_saw_bytes(stream->_IO_read_end - stream->_IO_read_base);
     quiet_call_end(call, RECORD_OP_AWAIT);
+    seek_end(stream_descriptor(stream), position);
 }

@@ -32,4 +32,4 @@ static inline struct call stream_refill_begin(const FILE *stream)
 void stream_refill_end(const struct call *call, const FILE *stream, int result);
 
 /* glibc's seek reads the block that it lands in. */
-void stream_seek_end(const struct call *call, const FILE *stream);
+void stream_seek_end(const struct call *call, const FILE *stream, off_t position);

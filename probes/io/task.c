@@ -2,6 +2,7 @@
 
 #include "io/descriptors.h"
 #include "io/links.h"
+#include "marks/marks.h"
 #include "runtime/arch.h"
 #include "runtime/clock.h"
 
@@ -182,6 +183,7 @@ static void before_fork(void)
 
 static void after_fork_in_child(void)
 {
+    marks_forget_spans();
     if (!thread.child_image)
         descriptors_clear(0, DESCRIPTOR_LIMIT);
     begin_image(thread.child_image ? thread.child_image : new_image());

@@ -74,6 +74,15 @@ void quiet_call_end(const struct call *call, enum record_operation operation)
         file_call_end(call, operation, 0);
 }
 
+void seek_end(int number, off_t position)
+{
+    struct descriptor descriptor = descriptor_peek(number);
+    if (descriptor.kind != DESCRIPTOR_FILE || !spool_is_recording())
+        return;
+    uint64_t now = clock_now();
+    record_file_call(&(struct call){now, descriptor}, now, RECORD_OP_SEEK, 0, position);
+}
+
 struct call copy_begin(int from, int to)
 {
     write_begin(to);

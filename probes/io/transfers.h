@@ -31,3 +31,6 @@ void connect_end(const struct call *call, int number, const void *peer, int resu
 void map_end(const struct call *call, const void *address, size_t size);
 struct call unmap_begin(const void *address, size_t size);
 struct call close_begin(int number);
+
+/* Lets the collector give offsets to the reads that follow. `position` may be AT_POSITION. */
+void seek_end(int number, off_t position);

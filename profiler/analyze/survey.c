@@ -212,6 +212,9 @@ static void survey_event(void *context, const struct event *event)
         add_amount(&ARRAY_AT(survey->processes, event->process_cpu.process)->cpu,
                    event->process_cpu.cpu);
         break;
+    case EVENT_MARK:
+    case EVENT_MEMORY:
+        break;
     case EVENT_LOSS:
         add_amount(&survey->dropped_events, event->loss.count);
         *ARRAY_ADD(survey->losses) = (struct range){event->start, event->end};

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ enum {
     LABEL,
     DELAY,
     DURATION,
+    PYTHON,
     FORCE,
     OPTIONS
 };
@@ -31,6 +33,7 @@ static const struct option_spec options[OPTIONS + 1] = {
     [LABEL] = {"label", 0, "NAME", "A name to keep with the run"},
     [DELAY] = {"delay", 0, "TIME", "Start recording after TIME: seconds, or 90s, 5m, 2h"},
     [DURATION] = {"duration", 0, "TIME", "Report after TIME of recording; the job goes on"},
+    [PYTHON] = {"python", 0, "on|off", "Mark the data loader's calls in Python (default on)"},
     [FORCE] = {"force", 0, NULL, "Overwrite the run file and its report"},
 };
 
@@ -197,10 +200,13 @@ static int end_like(int wait_status)
 
 static int run_main(int count, char **arguments)
 {
-    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite"};
+    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite", [PYTHON] = "on"};
     int first = options_parse(&run_command, count, arguments, values);
     if (first == count)
         usage_error(&run_command, "no command to run; put it after --");
+    bool hooks_python = strcmp(values[PYTHON], "on") == 0;
+    if (!hooks_python && strcmp(values[PYTHON], "off") != 0)
+        usage_error(&run_command, "--python takes on or off, not '%s'", values[PYTHON]);
     struct recording_options recording = {arguments + first, values[LABEL],
                                           time_option(values, DELAY),
                                           time_option(values, DURATION)};
@@ -212,7 +218,7 @@ static int run_main(int count, char **arguments)
     struct probes probes = {0};
     struct run_outputs outputs = {0};
     int failure = EXIT_RUN_FAILED;
-    if (probes_find(&probes, &error) &&
+    if (probes_find(&probes, hooks_python, &error) &&
         outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
         failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
     else

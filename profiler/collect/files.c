@@ -65,7 +65,8 @@ static int64_t free_id(struct files *files)
     return 0;
 }
 
-static struct file *add_file(struct files *files, const void *key, size_t key_size, int pid)
+static struct file *add_file(struct files *files, const void *key, size_t key_size, uint64_t size,
+                             int pid)
 {
     int64_t id = free_id(files);
     if (id == 0)
@@ -78,19 +79,21 @@ static struct file *add_file(struct files *files, const void *key, size_t key_si
     int64_t mount = file->path[0] != '/'
                         ? mounts_network(files->mounts)
                         : mounts_find(files->mounts, file->device, file->path, pid);
-    sink_add(files->sink, &(struct event){EVENT_FILE, .file = {id, mount}, .text = file->path});
+    sink_add(files->sink, &(struct event){EVENT_FILE, .file = {id, mount, sink_amount(size)},
+                                          .text = file->path});
     return file;
 }
 
-static struct file *find_or_add(struct files *files, const struct file_key *key, int pid)
+static struct file *find_or_add(struct files *files, const struct file_key *key, uint64_t size,
+                                int pid)
 {
     size_t key_size = sizeof key->device + strlen(key->path);
     struct file *file = table_find(&files->by_path, key, key_size);
-    return file ? file : add_file(files, key, key_size, pid);
+    return file ? file : add_file(files, key, key_size, size, pid);
 }
 
 struct file *files_find(struct files *files, const char *directory, const char *path,
-                        uint64_t device, int pid)
+                        uint64_t device, uint64_t size, int pid)
 {
     struct file_key key;
     key.device = device;
@@ -102,7 +105,7 @@ struct file *files_find(struct files *files, const char *directory, const char *
         return NULL;
     stpcpy(stpcpy(stpcpy(key.path, directory), "/"), path);
     path_normalize(key.path);
-    return find_or_add(files, &key, pid);
+    return find_or_add(files, &key, size, pid);
 }
 
 struct file *files_find_peer(struct files *files, const struct socket_record *socket)
@@ -114,7 +117,7 @@ struct file *files_find_peer(struct files *files, const struct socket_record *so
     key.device = 0;
     snprintf(key.path, sizeof key.path, socket->family == AF_INET6 ? "[%s]:%d" : "%s:%d", address,
              ntohs(socket->port));
-    return find_or_add(files, &key, 0);
+    return find_or_add(files, &key, 0, 0);
 }
 
 void path_strip_deleted(char *path)

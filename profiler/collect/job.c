@@ -15,7 +15,7 @@
 static const int forwarded_signals[] = {SIGINT,  SIGQUIT, SIGTERM, SIGHUP, SIGUSR1,
                                         SIGUSR2, SIGALRM, SIGXCPU, SIGTSTP};
 
-bool probes_find(struct probes *probes, struct error *error)
+bool probes_find(struct probes *probes, bool with_python, struct error *error)
 {
     char *program = realpath("/proc/self/exe", NULL);
     if (!program)
@@ -23,6 +23,7 @@ bool probes_find(struct probes *probes, struct error *error)
     const char *prefix = dirname(dirname(program));
     probes->io = text_format("%s/" IOPF_PROBE_DIR "/" SHIM_FILE_NAME, prefix);
     probes->cuda = text_format("%s/" IOPF_PROBE_DIR "/libiopf-cuda.so", prefix);
+    probes->python = with_python ? text_format("%s/" IOPF_PROBE_DIR "/python", prefix) : NULL;
     free(program);
     const char *missing = access(probes->io, R_OK) != 0     ? probes->io
                           : access(probes->cuda, R_OK) != 0 ? probes->cuda
@@ -42,6 +43,7 @@ void probes_free(struct probes *probes)
 {
     free(probes->io);
     free(probes->cuda);
+    free(probes->python);
 }
 
 static sigset_t awaited_signals(void)
@@ -66,15 +68,23 @@ void job_hold_signals(struct job *job)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &job->inherited_child_action);
 }
 
+static void put_first_in(const char *variable, const char *path)
+{
+    const char *others = getenv(variable);
+    char *list = others && others[0] ? text_format("%s:%s", path, others) : text_copy(path);
+    setenv(variable, list, 1);
+    free(list);
+}
+
 static void add_probes_to_environment(const struct probes *probes, const char *spool_path)
 {
-    const char *others = getenv("LD_PRELOAD");
-    char *preload =
-        others && others[0] ? text_format("%s:%s", probes->io, others) : text_copy(probes->io);
-    setenv("LD_PRELOAD", preload, 1);
-    free(preload);
+    put_first_in("LD_PRELOAD", probes->io);
+    if (probes->python)
+        put_first_in("PYTHONPATH", probes->python);
     setenv(SPOOL_VARIABLE, spool_path, 1);
-    setenv("CUDA_INJECTION64_PATH", probes->cuda, 0); /* another tool's value stays */
+    /* Another tool's values stay. */
+    setenv("CUDA_INJECTION64_PATH", probes->cuda, 0);
+    setenv("NVTX_INJECTION64_PATH", probes->io, 0);
 }
 
 void job_let_go_of_descriptors(void)

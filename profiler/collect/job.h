@@ -17,10 +17,11 @@ struct job {
 struct probes {
     char *io;
     char *cuda;
+    char *python; /* the hook's folder; NULL to leave Python alone */
 };
 
 /* Finds the probes from where this program is. */
-bool probes_find(struct probes *probes, struct error *error);
+bool probes_find(struct probes *probes, bool with_python, struct error *error);
 void probes_free(struct probes *probes);
 
 /* From here on no ordinary signal ends iopf: the job decides, and a report is always written. */

@@ -70,7 +70,7 @@ void mappings_read_from_proc(struct process *process, struct files *files)
         mappings_add(process, (struct mapping){start, end - start,
                                                files_find(files, NULL, name,
                                                           makedev(major_number, minor_number),
-                                                          (int)process->origin.pid)});
+                                                          end - start, (int)process->origin.pid)});
     }
     free(line);
     fclose(table);

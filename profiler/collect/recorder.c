@@ -2,16 +2,19 @@
 
 #include "base/units.h"
 #include "collect/kernel_counts.h"
+#include "collect/limits.h"
 #include "collect/sampler.h"
 #include "collect/translate.h"
 
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define TICK_NS (20 * MILLISECOND)
 #define HURRIED_TICK_NS MILLISECOND
 #define DISK_PERIOD_NS (100 * MILLISECOND)
+#define MEMORY_PERIOD_NS (250 * MILLISECOND)
 #define FLUSH_PERIOD_NS SECOND
 #define SLOWEST_START_NS (60 * SECOND) /* of a program, from its exec to the shim */
 #define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
@@ -22,6 +25,7 @@ struct recorder {
     struct sink sink;
     struct translator translator;
     struct drain *drain;
+    struct limits limits;
     uint32_t pid_namespace;
     uint64_t lost;
     uint64_t loss_checked_at;
@@ -55,6 +59,8 @@ static void describe_run(struct recorder *recorder)
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores) == 0)
         add_note(recorder, NOTE_CORES, CPU_COUNT(&cores), NULL);
+    add_note(recorder, NOTE_MACHINE_CORES, sysconf(_SC_NPROCESSORS_ONLN), NULL);
+    add_note(recorder, NOTE_CPU_QUOTA, limits_cpu_quota(&recorder->limits), NULL);
     add_note(recorder, NOTE_VERSION, 0, IOPF_VERSION);
     add_note(recorder, NOTE_LAUNCHED, time(NULL), NULL);
     if (!sampler_kernel_counts_switches())
@@ -85,6 +91,7 @@ struct recorder *recorder_new(const char *part_folder, const struct recording_op
     recorder->drain = drain_new(&recorder->arena, recorder->pid_namespace, translate_record,
                                 &recorder->translator);
     recorder->translator.delayed = options->delay_ns > 0;
+    limits_init(&recorder->limits);
     describe_run(recorder);
     if (options->delay_ns == 0)
         begin_recording(recorder, 0);
@@ -128,6 +135,8 @@ static int64_t collect_once(struct recorder *recorder)
         mounts_sample_disks(recorder->translator.mounts);
         recorder->disks_sampled_at = now;
     }
+    if (now - recorder->limits.sampled_at >= MEMORY_PERIOD_NS)
+        limits_sample_memory(&recorder->limits, &recorder->sink);
     if (now - recorder->flushed_at >= FLUSH_PERIOD_NS) {
         programs_report_silent(&recorder->translator.programs, now - MIN(now, SLOWEST_START_NS),
                                false);
@@ -168,6 +177,7 @@ static void end_recording(struct recorder *recorder, struct job *job)
     drain_until(recorder->drain, monotonic_now());
     sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, true);
     mounts_sample_disks(recorder->translator.mounts);
+    limits_sample_memory(&recorder->limits, &recorder->sink);
     add_note(recorder, NOTE_RECORDING_ENDED, 0, NULL);
     if (job->ended)
         add_note(recorder, NOTE_JOB_ENDED, job->wait_status, NULL);
@@ -204,6 +214,7 @@ void recorder_record(struct recorder *recorder, struct job *job)
 bool recorder_close(struct recorder *recorder, struct error *error)
 {
     drain_free(recorder->drain);
+    limits_free(&recorder->limits);
     translator_free(&recorder->translator);
     arena_destroy(&recorder->arena);
     bool whole = part_writer_close(recorder->sink.writer, error);

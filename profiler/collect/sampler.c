@@ -4,14 +4,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define SHORTEST_PERIOD_NS (10 * MILLISECOND)
 #define LONGEST_THREAD_PERIOD_NS (2 * SECOND)
 #define LONGEST_PROCESS_PERIOD_NS (200 * MILLISECOND)
+#define DESCRIPTION_PERIOD_NS (250 * MILLISECOND)
 
 static bool is_due(const struct sampling *sampling, uint64_t now)
 {
@@ -64,6 +67,26 @@ static bool sample_thread(const struct sink *sink, struct thread *thread)
            errno == EPERM;
 }
 
+/* Thread pools may make no call that the shim sees, so they are counted from outside. */
+static void describe_threads(struct event *event, pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_nlink > 2)
+        event->process_cpu.threads = (int64_t)status.st_nlink - 2;
+    cpu_set_t cores;
+    if (sched_getaffinity(pid, sizeof cores, &cores) != 0)
+        return;
+    event->process_cpu.cores = CPU_COUNT(&cores);
+    for (int core = 0, found = 0; found < event->process_cpu.cores; core++) {
+        if (CPU_ISSET(core, &cores)) {
+            event->process_cpu.core_bits |= (int64_t)(UINT64_C(1) << core % 64);
+            found++;
+        }
+    }
+}
+
 static void sample_process(const struct sink *sink, struct process *process)
 {
     struct sampling *last = &process->sampling;
@@ -77,6 +100,8 @@ static void sample_process(const struct sink *sink, struct process *process)
         struct event event = sink_event(sink, EVENT_PROCESS_CPU, last->time, seen.time);
         event.process_cpu.process = process->id;
         event.process_cpu.cpu = sink_growth(last->cpu, seen.cpu);
+        if (last->time / DESCRIPTION_PERIOD_NS != seen.time / DESCRIPTION_PERIOD_NS)
+            describe_threads(&event, (pid_t)process->origin.pid);
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     }
     reschedule(last, seen, LONGEST_PROCESS_PERIOD_NS);

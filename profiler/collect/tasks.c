@@ -25,6 +25,14 @@ void process_set_descriptor(struct process *process, int number, struct open_fil
     *slot = open_file;
 }
 
+void process_seek(struct process *process, struct descriptor_ref ref, int64_t position)
+{
+    if (!process_descriptor(process, ref).file)
+        return;
+    process->descriptors.items[ref.number].has_position = position >= 0;
+    process->descriptors.items[ref.number].position = sink_amount((uint64_t)position);
+}
+
 static void release_files(struct process *process)
 {
     ARRAY_FOR_EACH (open_file, process->descriptors)
@@ -154,8 +162,11 @@ void tasks_fork(struct tasks *tasks, const struct process *parent, uint32_t chil
     if (child || !(child = add_process(tasks, child_image)))
         return;
     child->last_active = time;
-    for (size_t number = parent->descriptors.count; number-- > 0;)
-        process_set_descriptor(child, (int)number, parent->descriptors.items[number]);
+    for (size_t number = parent->descriptors.count; number-- > 0;) {
+        struct open_file inherited = parent->descriptors.items[number];
+        inherited.has_position = false;
+        process_set_descriptor(child, (int)number, inherited);
+    }
     ARRAY_FOR_EACH (mapping, parent->mappings) {
         file_hold(mapping->file);
         *ARRAY_ADD(child->mappings) = *mapping;

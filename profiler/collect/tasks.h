@@ -8,6 +8,8 @@ struct open_file {
     struct file *file;
     uint32_t tag;
     bool direct;
+    bool has_position; /* not after a dup or a fork, since others may move it then */
+    int64_t position;
 };
 
 struct mapping {
@@ -78,3 +80,6 @@ void tasks_free(struct tasks *tasks);
 /* A file of NULL if the descriptor is not known by that tag. */
 struct open_file process_descriptor(const struct process *process, struct descriptor_ref ref);
 void process_set_descriptor(struct process *process, int number, struct open_file open_file);
+
+/* A `position` of -1 is not known. */
+void process_seek(struct process *process, struct descriptor_ref ref, int64_t position);

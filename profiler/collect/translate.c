@@ -31,7 +31,7 @@ void translator_init(struct translator *translator, const struct sink *sink)
 static void add_call(const struct translator *translator, const struct thread *thread,
                      const struct file_record *record, struct open_file target)
 {
-    if (record->operation == RECORD_OP_NONE || record->operation >= RECORD_OPS)
+    if (record->operation == RECORD_OP_NONE || record->operation >= RECORD_OP_SEEK)
         return;
     struct event event = sink_event(translator->sink, EVENT_CALL, record->start, record->head.time);
     event.thread = thread->id;
@@ -54,7 +54,15 @@ static void add_file_call(const struct translator *translator, const struct thre
     }
     if (record->operation == RECORD_OP_MAP)
         mappings_add(thread->process, range);
-    add_call(translator, thread, record, target);
+    struct file_record call = *record;
+    bool transfers = call.operation == RECORD_OP_READ || call.operation == RECORD_OP_WRITE;
+    if (call.operation == RECORD_OP_SEEK) {
+        process_seek(thread->process, call.descriptor, call.offset);
+    } else if (transfers && call.offset == -1 && target.has_position) {
+        call.offset = target.position;
+        process_seek(thread->process, call.descriptor, call.offset + sink_amount(call.bytes));
+    }
+    add_call(translator, thread, &call, target);
 }
 
 static void add_socket(struct translator *translator, struct process *process,
@@ -87,9 +95,10 @@ static void add_path_call(struct translator *translator, const struct thread *th
     char *name = text_copy(path);
     if (record->operation == RECORD_OP_NONE)
         path_strip_deleted(name);
-    struct open_file target = {
-        files_find(translator->files, directory, name, record->device, (int)process->origin.pid),
-        record->opened.tag, record->direct != 0};
+    struct open_file target = {files_find(translator->files, directory, name, record->device,
+                                          record->size, (int)process->origin.pid),
+                               record->opened.tag, record->direct != 0,
+                               record->operation == RECORD_OP_OPEN};
     free(name);
     process_set_descriptor(process, record->opened.number, target);
     struct file_record call = {{.time = record->head.time},
@@ -101,6 +110,7 @@ static void add_path_call(struct translator *translator, const struct thread *th
 
 static void add_dup(struct process *process, const struct dup_record *record)
 {
+    process_seek(process, record->original, -1);
     process_set_descriptor(process, record->copy, process_descriptor(process, record->original));
 }
 
@@ -148,6 +158,27 @@ static void add_usage(const struct translator *translator, struct thread *thread
     event.usage.device_bytes =
         sink_growth(last.blocks_read * BYTES_PER_BLOCK, record->blocks_read * BYTES_PER_BLOCK);
     event.usage.bytes_seen = sink_growth(last.bytes_seen, record->bytes_seen);
+    sink_add(translator->sink, &event);
+}
+
+static void add_mark(const struct translator *translator, const struct thread *thread,
+                     const struct mark_record *record)
+{
+    static const enum mark marks[RECORD_MARKS] = {
+        [RECORD_MARK_LOAD] = MARK_LOAD,       [RECORD_MARK_END] = MARK_END,
+        [RECORD_MARK_STEP] = MARK_STEP,       [RECORD_MARK_EPOCH] = MARK_EPOCH,
+        [RECORD_MARK_STARTUP] = MARK_STARTUP, [RECORD_MARK_WORKER_READY] = MARK_WORKER_READY};
+    static const enum span spans[RECORD_SPANS] = {
+        [RECORD_SPAN_LOAD] = SPAN_LOAD, [RECORD_SPAN_STARTUP] = SPAN_STARTUP};
+    if (record->mark >= RECORD_MARKS || record->span >= RECORD_SPANS)
+        return;
+    struct event event =
+        sink_event(translator->sink, EVENT_MARK, record->head.time, record->head.time);
+    event.thread = thread->id;
+    event.mark.kind = marks[record->mark];
+    event.mark.span = spans[record->span];
+    event.mark.loader = record->loader;
+    event.mark.value = sink_amount(record->value);
     sink_add(translator->sink, &event);
 }
 
@@ -214,6 +245,9 @@ void translate_record(void *context, const struct record_origin *origin,
         break;
     case RECORD_EXEC:
         programs_exec(&translator->programs, tasks, origin->pid_namespace, body, text);
+        break;
+    case RECORD_MARK:
+        add_mark(translator, thread, body);
         break;
     case RECORD_HIDDEN_IO:
         programs_hidden_io(&translator->programs, body, text);

@@ -110,7 +110,7 @@ bool trial_run(struct trial *trial, char *const command[], struct error *error)
     const char *scratch = getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
     char *folder = text_format("%s/iopf-doctor-XXXXXX", scratch);
     struct probes probes = {0};
-    bool done = probes_find(&probes, error) &&
+    bool done = probes_find(&probes, false, error) &&
                 (mkdtemp(folder) || error_set(error, "cannot write to %s: %s; set TMPDIR", scratch,
                                               strerror(errno))) &&
                 record_trial(trial, command, &probes, folder, error);

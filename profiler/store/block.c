@@ -36,13 +36,13 @@ static const struct {
     [EVENT_PROCESS] = {true, {ID, ANY, ID, ANY}},
     [EVENT_THREAD] = {true, {ID, ANY}},
     [EVENT_MOUNT] = {true, {EVENT_MAX_MOUNT, MEDIUMS}},
-    [EVENT_FILE] = {true, {EVENT_MAX_FILE, EVENT_MAX_MOUNT}},
+    [EVENT_FILE] = {true, {EVENT_MAX_FILE, EVENT_MAX_MOUNT, AMOUNT}},
     [EVENT_CALL] = {false, {OPERATIONS, EVENT_MAX_FILE, AMOUNT, ANY, 2}},
     [EVENT_REQUEST] = {false, {OPERATIONS, EVENT_MAX_FILE, AMOUNT, ANY, 2, AMOUNT}},
     [EVENT_WAIT] = {false, {WAIT_OUTCOMES, ID, ANY, AMOUNT, ANY}},
     [EVENT_USAGE] = {false, {AMOUNT, AMOUNT, AMOUNT, AMOUNT, AMOUNT, AMOUNT}},
     [EVENT_SCHEDULE] = {false, {AMOUNT, AMOUNT}},
-    [EVENT_PROCESS_CPU] = {false, {ID, AMOUNT}},
+    [EVENT_PROCESS_CPU] = {false, {ID, AMOUNT, ID, ID, ANY}},
     [EVENT_LOSS] = {false, {AMOUNT, 2}},
     [EVENT_DISK] = {false, {EVENT_MAX_MOUNT, AMOUNT, AMOUNT}},
     [EVENT_BLIND_SPOT] = {true, {BLIND_SPOTS}},
@@ -51,6 +51,8 @@ static const struct {
     [EVENT_NAME] = {true, {ID}},
     [EVENT_GPU_WORK] = {false, {GPU_WORKS, ANY, ANY, RISING, AMOUNT}},
     [EVENT_GPU_CALL] = {false, {RISING, 2}},
+    [EVENT_MARK] = {false, {MARKS, SPANS, ANY, AMOUNT}},
+    [EVENT_MEMORY] = {false, {AMOUNT, AMOUNT}},
 };
 
 static size_t first_column(enum event_kind kind)
@@ -106,7 +108,7 @@ void block_add(struct block_encoder *encoder, const struct event *event)
     size_t size = put_number(&encoder->columns[COLUMN_OF_KINDS], event->kind);
     size += put_number(&columns[FIELD_TIME], event->time - encoder->info.last_time);
     /* GPU events are placed by their start, so for them that is the cheaper end to store. */
-    int64_t anchor = event->kind >= EVENT_GPU_WORK ? event->start : event->end;
+    int64_t anchor = event_is_placed_by_start(event->kind) ? event->start : event->end;
     size += put_number(&columns[FIELD_END], anchor - event->time);
     size += put_number(&columns[FIELD_LENGTH], event->end - event->start);
     size += put_number(&columns[FIELD_THREAD], event->thread);
@@ -215,7 +217,8 @@ bool block_open(struct block_decoder *decoder, const struct block_info *info, co
     for (int64_t index = 0; index < count; index++) {
         int64_t length = take_number(decoder, &rest);
         length = within(decoder, length, 0, rest.end - rest.next + 1);
-        decoder->columns[index] = (struct block_column){rest.next, rest.next + length};
+        if (length > 0)
+            decoder->columns[index] = (struct block_column){rest.next, rest.next + length};
         rest.next += length;
     }
     return !decoder->damaged;
@@ -233,12 +236,14 @@ bool block_next(struct block_decoder *decoder, struct event *event)
     int64_t anchor = wrapping_sum(decoder->time, take_number(decoder, &columns[FIELD_END]));
     anchor = within(decoder, anchor, -MAX_TIME, MAX_TIME);
     int64_t length = take_below(decoder, &columns[FIELD_LENGTH], MAX_TIME);
-    int64_t start = kind >= EVENT_GPU_WORK ? anchor : anchor - length;
+    int64_t start = event_is_placed_by_start(kind) ? anchor : anchor - length;
     *event = (struct event){kind, decoder->time, start, start + length,
                             take_below(decoder, &columns[FIELD_THREAD], EVENT_MAX_ID)};
     const int64_t *rules = layouts[kind].rules;
     for (int index = 0; index < EVENT_VALUES && rules[index]; index++) {
-        int64_t value = take_number(decoder, &columns[FIELD_VALUES + index]);
+        /* Blocks from before a value was added have no column for it. */
+        struct block_column *column = &columns[FIELD_VALUES + index];
+        int64_t value = column->next ? take_number(decoder, column) : 0;
         int64_t *previous = &decoder->previous[kind][index];
         if (rules[index] == RISING)
             value = *previous = wrapping_sum(*previous, value);

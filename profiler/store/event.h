@@ -5,6 +5,7 @@
  * numbered from 1, and 0 means none. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -36,8 +37,15 @@ enum event_kind {
     EVENT_NAME,       /* text: a kernel's name */
     EVENT_GPU_WORK,
     EVENT_GPU_CALL,
+    EVENT_MARK,
+    EVENT_MEMORY, /* the machine's, from start to end */
     EVENT_KINDS,
 };
+
+static inline bool event_is_placed_by_start(enum event_kind kind)
+{
+    return kind == EVENT_GPU_WORK || kind == EVENT_GPU_CALL;
+}
 
 enum note_key {
     NOTE_ARGUMENT, /* text; one note for each word of the command */
@@ -53,6 +61,8 @@ enum note_key {
     NOTE_UNFINISHED_REQUESTS,
     NOTE_KERNEL_BYTES_READ,   /* the whole job's rchar over the recording */
     NOTE_KERNEL_DEVICE_BYTES, /* its read_bytes */
+    NOTE_CPU_QUOTA,           /* value: thousandths of a core */
+    NOTE_MACHINE_CORES,
     NOTE_KEYS,
 };
 
@@ -102,6 +112,32 @@ enum blind_spot {
     BLIND_SPOTS,
 };
 
+enum mark {
+    MARK_LOAD, /* value: an enum framework */
+    MARK_END,  /* value: 1 if the span gave a batch */
+    MARK_STEP,
+    MARK_EPOCH, /* value: its batches, or 0 */
+    MARK_STARTUP,
+    MARK_WORKER_READY,
+    MARKS,
+};
+
+/* What a thread's marks say that it is doing. */
+enum span {
+    SPAN_NONE,
+    SPAN_LOAD,
+    SPAN_STARTUP, /* starting or stopping workers */
+    SPANS,
+};
+
+enum framework {
+    FRAMEWORK_NONE,
+    FRAMEWORK_PYTORCH,
+    FRAMEWORK_TENSORFLOW,
+    FRAMEWORK_CHAINER,
+    FRAMEWORKS,
+};
+
 enum gpu_status {
     GPU_TRACING,
     GPU_FAILED,
@@ -140,6 +176,7 @@ struct event {
         } mount;
         struct {
             int64_t id, mount;
+            int64_t size; /* when it was first opened, or 0 */
         } file;
         struct {
             int64_t operation, file, bytes, offset, direct;
@@ -158,6 +195,8 @@ struct event {
         } schedule;
         struct {
             int64_t process, cpu;
+            int64_t threads, cores; /* 0 if not known */
+            int64_t core_bits;      /* the cores that it may use, by their numbers modulo 64 */
         } process_cpu;
         struct {
             int64_t count, on_gpu;
@@ -184,6 +223,15 @@ struct event {
         struct {
             int64_t correlation, synchronizes;
         } gpu_call;
+        struct {
+            int64_t kind;
+            int64_t span; /* from now on */
+            int64_t loader, value;
+        } mark;
+        struct {
+            int64_t cache_room; /* bytes that the job's page cache may take */
+            int64_t pages_swapped_in;
+        } memory;
     };
     const char *text; /* NULL in kinds that have none */
 };

@@ -32,9 +32,11 @@ static void write_events(const char *folder, struct input *input)
         if (event.kind != EVENT_CALL && event.kind != EVENT_NOTE && event.kind != EVENT_USAGE &&
             choice < 250)
             event.values[0] %= 3;
+        if (event.kind == EVENT_MARK)
+            event.mark.kind = input_byte(input) % MARKS;
         if (event.kind == EVENT_WAIT)
             event.wait.waker = input_byte(input) % 5;
-        part_add(writer, event.kind >= EVENT_GPU_WORK ? SOURCE_GPU : choice % 2, &event);
+        part_add(writer, event_is_placed_by_start(event.kind) ? SOURCE_GPU : choice % 2, &event);
         if (choice % 64 == 0)
             part_flush(writer);
     }

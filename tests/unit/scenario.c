@@ -15,8 +15,8 @@ struct event *scenario_add(struct scenario *scenario, enum event_kind kind, int 
                            struct range time)
 {
     struct event *event = ARRAY_ADD(scenario->events);
-    *event = (struct event){kind, kind >= EVENT_GPU_WORK ? time.start : time.end, time.start,
-                            time.end, thread};
+    *event = (struct event){kind, event_is_placed_by_start(kind) ? time.start : time.end,
+                            time.start, time.end, thread};
     return event;
 }
 
@@ -112,7 +112,8 @@ static void write_run(const struct scenario *scenario, const char *folder)
     ARRAY_SORT(sorted, by_time);
     struct part_writer *writer = part_writer_new(folder);
     ARRAY_FOR_EACH (event, sorted) {
-        part_add(writer, (*event)->kind >= EVENT_GPU_WORK ? SOURCE_GPU : SOURCE_HOST, *event);
+        part_add(writer, event_is_placed_by_start((*event)->kind) ? SOURCE_GPU : SOURCE_HOST,
+                 *event);
         if (random_below(100) == 0)
             part_flush(writer);
     }

@@ -1,0 +1,42 @@
+#include "marks/marks.h"
+
+#include "io/task.h"
+#include "marks/iopf.h"
+#include "runtime/clock.h"
+
+_Static_assert((int)IOPF_MARK_LOAD == RECORD_MARK_LOAD && (int)IOPF_MARK_END == RECORD_MARK_END &&
+                   (int)IOPF_MARK_STEP == RECORD_MARK_STEP &&
+                   (int)IOPF_MARK_EPOCH == RECORD_MARK_EPOCH,
+               "programs are built with these numbers");
+
+enum {
+    SPAN_BITS = 2
+};
+
+/* The open spans, innermost lowest. Kept before the recording too, which may begin inside one. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) uint64_t spans;
+
+void marks_forget_spans(void)
+{
+    spans = 0;
+}
+
+void iopf_mark(int mark, unsigned loader, long value)
+{
+    if (mark == RECORD_MARK_LOAD || mark == RECORD_MARK_STARTUP)
+        spans = spans << SPAN_BITS |
+                (mark == RECORD_MARK_LOAD ? RECORD_SPAN_LOAD : RECORD_SPAN_STARTUP);
+    else if (mark == RECORD_MARK_END)
+        spans >>= SPAN_BITS;
+    if (mark < 0 || mark >= RECORD_MARKS || !spool_is_recording())
+        return;
+    /* The counters divide the thread's time exactly at the mark. */
+    uint64_t now = clock_now();
+    task_record_usage(now);
+    struct mark_record record = {{RECORD_MARK, .time = now},
+                                 value > 0 ? (uint64_t)value : 0,
+                                 loader,
+                                 (uint16_t)mark,
+                                 spans % (1 << SPAN_BITS)};
+    TASK_WRITE(&record, NULL);
+}

@@ -1,0 +1,133 @@
+/* Turns NVTX ranges with the usual names for loading and for a step into marks. NVTX finds the
+ * shim through NVTX_INJECTION64_PATH, and needs no GPU. */
+#include "marks/marks.h"
+#include "marks/nvtx_layout.h"
+#include "record.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* Also the handles of registered names, so none is 0. */
+enum meaning {
+    MEANS_NOTHING = 1,
+    MEANS_LOAD,
+    MEANS_STEP,
+};
+
+static const char *const load_names[] = {"dataload",  "dataloader", "dataloading", "loaddata",
+                                         "loadbatch", "getbatch",   "nextbatch",   "fetchbatch"};
+static const char *const step_names[] = {"step", "iteration", "trainstep", "trainingstep"};
+
+/* One bit for each open range, innermost lowest: whether it is a load. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) uint64_t open_loads;
+
+static bool is_among(const char *name, const char *const names[], size_t count)
+{
+    while (count > 0 && strcmp(name, names[count - 1]) != 0)
+        count--;
+    return count > 0;
+}
+
+/* Only the letters count, so "Data loading" and "step_12" match. */
+static enum meaning meaning_of(const char *name)
+{
+    char letters[16];
+    size_t count = 0;
+    for (; name && *name && count < sizeof letters - 1; name++) {
+        char lower = (char)(*name | 0x20);
+        if (lower >= 'a' && lower <= 'z')
+            letters[count++] = lower;
+    }
+    letters[count] = '\0';
+    if (is_among(letters, load_names, sizeof load_names / sizeof *load_names))
+        return MEANS_LOAD;
+    return is_among(letters, step_names, sizeof step_names / sizeof *step_names) ? MEANS_STEP
+                                                                                 : MEANS_NOTHING;
+}
+
+/* Pushes and pops return what they do when no tool is attached. */
+static int push(enum meaning meaning)
+{
+    open_loads = open_loads << 1 | (meaning == MEANS_LOAD);
+    if (meaning == MEANS_LOAD || meaning == MEANS_STEP)
+        iopf_mark(meaning == MEANS_LOAD ? RECORD_MARK_LOAD : RECORD_MARK_STEP, 0, 0);
+    return NVTX_LAYOUT_NO_TRACKING;
+}
+
+static int pop(void)
+{
+    if (open_loads & 1)
+        iopf_mark(RECORD_MARK_END, 0, 1);
+    open_loads >>= 1;
+    return NVTX_LAYOUT_NO_TRACKING;
+}
+
+static int push_name(const char *name)
+{
+    return push(meaning_of(name));
+}
+
+static int push_wide_name(const void *name)
+{
+    return push(MEANS_NOTHING);
+}
+
+static int push_attributes(const struct nvtx_attributes *attributes)
+{
+    int type = attributes && attributes->size >= sizeof *attributes ? attributes->message_type : 0;
+    if (type == NVTX_LAYOUT_MESSAGE_REGISTERED)
+        return push((enum meaning)(uintptr_t)attributes->message);
+    return push_name(type == NVTX_LAYOUT_MESSAGE_ASCII ? attributes->message : NULL);
+}
+
+static int push_in_domain(void *domain, const struct nvtx_attributes *attributes)
+{
+    return push_attributes(attributes);
+}
+
+static int pop_in_domain(void *domain)
+{
+    return pop();
+}
+
+static uintptr_t register_name(void *domain, const char *name)
+{
+    return meaning_of(name);
+}
+
+/* Python's nvtx package turns itself off if it gets no handle. */
+static uintptr_t create_domain(const char *name)
+{
+    return MEANS_NOTHING;
+}
+
+static const struct {
+    int module;
+    unsigned id;
+    void *function;
+} handlers[] = {
+    {NVTX_LAYOUT_CORE, NVTX_LAYOUT_PUSH_EX, push_attributes},
+    {NVTX_LAYOUT_CORE, NVTX_LAYOUT_PUSH_A, push_name},
+    {NVTX_LAYOUT_CORE, NVTX_LAYOUT_PUSH_W, push_wide_name},
+    {NVTX_LAYOUT_CORE, NVTX_LAYOUT_POP, pop},
+    {NVTX_LAYOUT_CORE2, NVTX_LAYOUT_DOMAIN_PUSH_EX, push_in_domain},
+    {NVTX_LAYOUT_CORE2, NVTX_LAYOUT_DOMAIN_POP, pop_in_domain},
+    {NVTX_LAYOUT_CORE2, NVTX_LAYOUT_REGISTER_STRING_A, register_name},
+    {NVTX_LAYOUT_CORE2, NVTX_LAYOUT_DOMAIN_CREATE_A, create_domain},
+};
+
+EXPORT int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id));
+int InitializeInjectionNvtx2(const void *(*get_table)(uint32_t id))
+{
+    const struct nvtx_callbacks *callbacks = get_table(NVTX_LAYOUT_CALLBACKS_TABLE);
+    if (!callbacks || callbacks->size < sizeof *callbacks)
+        return 0;
+    for (size_t index = 0; index < sizeof handlers / sizeof *handlers; index++) {
+        void ***slots = NULL;
+        unsigned count = 0;
+        if (callbacks->get_function_table(handlers[index].module, &slots, &count) &&
+            handlers[index].id < count && slots[handlers[index].id])
+            *slots[handlers[index].id] = handlers[index].function;
+    }
+    return 1;
+}
