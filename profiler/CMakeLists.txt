@@ -5,11 +5,16 @@ add_library(iopf-core STATIC
     collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
     collect/trial.c
     store/block.c store/part.c store/run.c store/run_file.c
-    analyze/analyze.c analyze/blame.c analyze/coverage.c analyze/devices.c analyze/feeders.c
-    analyze/findings.c analyze/gpus.c analyze/histogram.c analyze/host.c analyze/ledger.c
-    analyze/data_use.c analyze/file_table.c analyze/mapped.c analyze/mounts.c
-    analyze/places.c analyze/roles.c analyze/software.c analyze/storage.c analyze/summary.c
-    analyze/survey.c analyze/timeline.c analyze/trainers.c analyze/verdict.c analyze/window.c)
+    analyze/access.c analyze/analyze.c analyze/beats.c analyze/blame.c analyze/coverage.c
+    analyze/crowding.c analyze/data_use.c analyze/devices.c analyze/distinct.c analyze/doubts.c
+    analyze/evidence.c analyze/feeders.c analyze/file_table.c analyze/findings.c
+    analyze/findings_loader.c analyze/findings_storage.c analyze/findings_trainer.c analyze/gpus.c
+    analyze/histogram.c analyze/host.c analyze/ledger.c analyze/loads.c analyze/mapped.c
+    analyze/marks.c analyze/mounts.c analyze/outlook.c analyze/passes.c analyze/patterns.c
+    analyze/phases.c analyze/pipeline.c analyze/places.c analyze/replay.c analyze/roles.c
+    analyze/software.c analyze/storage.c analyze/summary.c analyze/survey.c analyze/timeline.c
+    analyze/trainers.c analyze/verdict.c analyze/window.c
+    predict/what_if.c)
 target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
 target_compile_definitions(iopf-core PUBLIC
     IOPF_VERSION="${PROJECT_VERSION}" IOPF_PROBE_DIR="${IOPF_PROBE_DIR}")
@@ -21,7 +26,9 @@ if(IOPF_SANITIZE)
     target_link_options(iopf-core PUBLIC ${sanitizers})
 endif()
 
-add_executable(iopf cli/doctor.c cli/main.c cli/options.c cli/outputs.c cli/report.c cli/run.c)
+add_executable(iopf
+    cli/doctor.c cli/main.c cli/options.c cli/outputs.c cli/predict.c cli/render.c
+    cli/report.c cli/run.c)
 target_link_libraries(iopf PRIVATE iopf-core iopf-reports)
 add_dependencies(iopf iopf-io iopf-cuda)
 install(TARGETS iopf RUNTIME DESTINATION bin)

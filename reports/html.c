@@ -112,18 +112,50 @@ static void put_findings(FILE *out, const struct summary *summary)
     put(out, "</ul>\n</section>\n");
 }
 
+static void put_what_if(FILE *out, const struct summary *summary)
+{
+    put(out, "<section>\n<h2>What it would gain</h2>\n<div "
+             "class=\"wide\"><table>\n<thead><tr><th>Change</th>"
+             "<td>Speed-up</td><td>Range</td><td>Next limit</td></tr></thead>\n");
+    for (int change = 0; change < CHANGES; change++) {
+        const struct what_if *what_if = &summary->what_if[change];
+        if (!change_is_news(summary, change))
+            continue;
+        char *name = change_phrase(summary, change);
+        put(out, "<tr><th>$</th>", name);
+        fprintf(out, "<td>%.2f&times;</td><td>%.2f to %.2f</td>", what_if->speedup, what_if->low,
+                what_if->high);
+        put(out, "<td>$</td></tr>\n", limit_phrase(what_if->limit));
+        free(name);
+    }
+    put(out, "</table></div>\n</section>\n");
+}
+
+static void put_phases(FILE *out, const struct summary *summary)
+{
+    char *sentences[MAX_PHASE_SENTENCES];
+    size_t count = phase_sentences(summary, sentences);
+    for (size_t index = 0; index < count; index++) {
+        put(out, "<p>$</p>\n", sentences[index]);
+        free(sentences[index]);
+    }
+}
+
 static void put_place(FILE *out, const struct place_summary *place, int64_t span)
 {
     int64_t median = median_read_time(place);
-    char *latency = request_latency_phrase(place);
-    put(out, "<tr><th><code>$</code> <small>$</small><small class=\"line\">$</small></th>",
-        place->path, place->storage, latency ? latency : "");
+    char *latency = request_latency_phrase(place), *files = files_phrase(place);
+    put(out,
+        "<tr><th><code>$</code> <small>$</small><small class=\"line\">$</small>"
+        "<small class=\"line\">$</small></th>",
+        place->path, place->storage, files, latency ? latency : "");
     put(out, "<td>$</td><td>$</td><td>$</td><td>$</td><td>$</td><td>$</td></tr>\n",
         percent_text(place->idle_caused, span, 0).text, units_count(place->reads).text,
         units_bytes(place->bytes_read).text,
         place->device_bytes == NOT_MEASURED ? "unknown" : units_bytes(place->device_bytes).text,
         units_time(place->stall).text, median == NOT_MEASURED ? "" : units_time(median).text);
     free(latency);
+    free(files);
 }
 
 static void put_places(FILE *out, const struct summary *summary, size_t top)
@@ -187,10 +219,14 @@ void report_html(FILE *out, const struct summary *summary, const struct report_o
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         put(out, "<p class=\"note\">$</p>\n", *warning);
     put(out, "</header>\n");
-    if (summary->total.span > 0)
+    if (summary->total.span > 0) {
         put_devices(out, summary);
+        put_phases(out, summary);
+    }
     if (summary->findings.count > 0)
         put_findings(out, summary);
+    if (change_is_news(summary, CHANGE_NO_INPUT_WAIT))
+        put_what_if(out, summary);
     if (summary->places.count > 0 && options->top > 0)
         put_places(out, summary, options->top);
     if (summary->files.count > 0)

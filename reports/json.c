@@ -43,13 +43,31 @@ static json_object *append_object(json_object *array)
     return object;
 }
 
+static void add_answer(json_object *parent, const char *key, enum answer answer)
+{
+    add(parent, key,
+        answer == ANSWER_CANNOT_TELL ? NULL : json_object_new_boolean(answer == ANSWER_YES));
+}
+
+static void add_ratio(json_object *parent, const char *key, double ratio)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.3f", ratio);
+    add(parent, key, json_object_new_double_s(ratio, text));
+}
+
+static void add_causes(json_object *parent, const struct device_time *time)
+{
+    json_object *idle = add(parent, "idle_causes_ns", json_object_new_object());
+    for (int cause = 0; cause < CAUSES; cause++)
+        add_number(idle, causes[cause].id, time->idle_causes[cause]);
+}
+
 static void add_verdict(json_object *root, const struct summary *summary)
 {
     json_object *verdict = add(root, "verdict", json_object_new_object());
-    enum answer answer = summary->verdict.input_bound;
     add_text(verdict, "bound", summary->verdict.bound);
-    add(verdict, "input_bound",
-        answer == ANSWER_CANNOT_TELL ? NULL : json_object_new_boolean(answer == ANSWER_YES));
+    add_answer(verdict, "input_bound", summary->verdict.input_bound);
     char *text = text_format("%s %s", summary->verdict.answer, summary->verdict.detail);
     add_text(verdict, "text", text);
     free(text);
@@ -69,9 +87,7 @@ static void add_devices(json_object *root, const struct summary *summary)
         add_number(object, "idle_ns", device->time.idle);
         add_number(object, "copy_only_ns", device->time.copy_only);
         add_number(object, "collective_only_ns", device->time.collective_only);
-        json_object *idle = add(object, "idle_causes_ns", json_object_new_object());
-        for (int cause = 0; cause < CAUSES; cause++)
-            add_number(idle, causes[cause].id, device->time.idle_causes[cause]);
+        add_causes(object, &device->time);
     }
 }
 
@@ -104,6 +120,9 @@ static void add_storage(json_object *root, const struct summary *summary, size_t
             append_reads(places, place->path, place->reads, place->bytes_read, place->stall);
         add_number(object, "device_bytes", place->device_bytes);
         add_number(object, "idle_caused_ns", place->idle_caused);
+        add_text(object, "pattern", place->access.pattern);
+        add_number(object, "files", place->access.files);
+        add_number(object, "size_bytes", place->access.size);
         add_text(object, "mount", place->mount_point);
         add_text(object, "storage", place->storage);
         add_latency(object, "call_latency", place->calls);
@@ -142,7 +161,79 @@ static void add_findings(json_object *root, const struct summary *summary)
         add_text(object, "id", finding->id);
         add_text(object, "text", finding->text);
         add_text(object, "cure", finding->cure);
+        add_number(object, "gain_ns", finding->gain);
     }
+}
+
+static void add_what_if(json_object *root, const struct summary *summary)
+{
+    json_object *list = add(root, "what_if", json_object_new_array());
+    for (int change = 0; change < CHANGES; change++) {
+        const struct what_if *what_if = &summary->what_if[change];
+        if (!what_if->applies)
+            continue;
+        json_object *object = append_object(list);
+        add_text(object, "change", change_ids[change]);
+        add_ratio(object, "speedup", what_if->speedup);
+        add_ratio(object, "low", what_if->low);
+        add_ratio(object, "high", what_if->high);
+        add_text(object, "next_limit", limit_ids[what_if->limit]);
+        add_number(object, "workers", what_if->workers ? what_if->workers : NOT_MEASURED);
+        add_number(object, "cores", what_if->cores ? what_if->cores : NOT_MEASURED);
+        add_number(object, "bytes", what_if->bytes ? what_if->bytes : NOT_MEASURED);
+    }
+}
+
+static json_object *cold_epoch_of(const struct cold_epoch *cold)
+{
+    json_object *object = json_object_new_object();
+    add_number(object, "start_ns", cold->start);
+    add_number(object, "end_ns", cold->end);
+    add_number(object, "step_ns", cold->step_time);
+    add_text(object, "bound", cold->bound);
+    add_answer(object, "input_bound", cold->input_bound);
+    add_number(object, "span_ns", cold->time.span);
+    add_causes(object, &cold->time);
+    return object;
+}
+
+static json_object *change_of(const struct step_change *change)
+{
+    json_object *object = json_object_new_object();
+    add_number(object, "at_ns", change->at);
+    add_number(object, "before_ns", change->before);
+    add_number(object, "after_ns", change->after);
+    add_text(object, "cause", change->cause);
+    return object;
+}
+
+static void add_phases(json_object *root, const struct summary *summary)
+{
+    static const char *const sources[STEP_SOURCES] = {[STEPS_FROM_STEP_MARKS] = "step_marks",
+                                                      [STEPS_FROM_BATCHES] = "batches",
+                                                      [STEPS_FROM_KERNELS] = "kernels",
+                                                      [STEPS_FROM_HAND_OFFS] = "hand_offs"};
+    const struct phases *phases = &summary->phases;
+    json_object *object = add(root, "phases", json_object_new_object());
+    add_number(object, "first_step_ns", phases->first_step_at);
+    add_number(object, "steps", phases->steps);
+    add_number(object, "step_ns", phases->step_time);
+    add_text(object, "step_source", sources[phases->step_source]);
+    add_number(object, "epochs", phases->epochs);
+    json_object *starts = add(object, "later_epochs_ns", json_object_new_array());
+    ARRAY_FOR_EACH (start, phases->epoch_starts)
+        json_object_array_add(starts, json_object_new_int64(*start));
+    add_number(object, "bursts", phases->other_bursts + 1);
+    add(object, "cold_epoch", phases->cold_epoch.end ? cold_epoch_of(&phases->cold_epoch) : NULL);
+    add(object, "step_change", phases->change.at ? change_of(&phases->change) : NULL);
+
+    const struct data_set_summary *data = &summary->data_set;
+    object = add(root, "data_set", json_object_new_object());
+    add_number(object, "bytes", data->bytes);
+    add(object, "is_lower_bound", json_object_new_boolean(!data->is_whole));
+    add_number(object, "cache_room_bytes", data->cache_room);
+    add_answer(object, "verdict_lasts", data->lasts);
+    add_text(object, "text", data->outlook);
 }
 
 static void add_coverage(json_object *root, const struct summary *summary)
@@ -179,20 +270,39 @@ static void add_run(json_object *root, const struct summary *summary)
     add_number(run, "signal", ended && WIFSIGNALED(status) ? WTERMSIG(status) : NOT_MEASURED);
 }
 
-void report_json(FILE *out, const struct summary *summary, const struct report_options *options)
+static json_object *begin_document(const struct summary *summary)
 {
     json_object *root = json_object_new_object();
     add_number(root, "schema", SCHEMA);
     add_verdict(root, summary);
-    add_devices(root, summary);
-    add(root, "what_if", json_object_new_array());
-    add_findings(root, summary);
-    add_coverage(root, summary);
-    add_storage(root, summary, options->top);
-    add_mounts(root, summary);
-    add_run(root, summary);
+    return root;
+}
+
+static void put_and_free(FILE *out, json_object *root)
+{
     fprintf(out, "%s\n",
             json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
                                                      JSON_C_TO_STRING_NOSLASHESCAPE));
     json_object_put(root);
+}
+
+void report_json(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    json_object *root = begin_document(summary);
+    add_devices(root, summary);
+    add_what_if(root, summary);
+    add_findings(root, summary);
+    add_coverage(root, summary);
+    add_phases(root, summary);
+    add_storage(root, summary, options->top);
+    add_mounts(root, summary);
+    add_run(root, summary);
+    put_and_free(out, root);
+}
+
+void prediction_json(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    json_object *root = begin_document(summary);
+    add_what_if(root, summary);
+    put_and_free(out, root);
 }

@@ -15,5 +15,8 @@ typedef void report_writer(FILE *out, const struct summary *summary,
                            const struct report_options *options);
 report_writer report_text, report_json, report_html;
 
+/* Only the verdict, and what each change would gain. */
+report_writer prediction_text, prediction_json;
+
 /* The result tables of the run file, other than `files`. */
 void report_tables(struct run_file *file, const struct summary *summary);

@@ -108,7 +108,7 @@ static void put_storage_row(FILE *out, const char *name, int64_t reads, int64_t 
             units_time(stall).text);
 }
 
-static void put_places(FILE *out, const struct summary *summary, size_t top)
+static void put_places(FILE *out, const struct summary *summary, size_t top, bool brief)
 {
     fprintf(out, "\n%-*s %10s %8s %8s %9s\n", NAME_WIDTH + 2, "Slowest places", "reads", "bytes",
             "blocked", "median");
@@ -122,6 +122,8 @@ static void put_places(FILE *out, const struct summary *summary, size_t top)
         free(name);
         int64_t median = median_read_time(place);
         fprintf(out, " %9s\n", median == NOT_MEASURED ? "-" : units_time(median).text);
+        if (place->access.pattern && !brief)
+            put_and_free(out, "    ", files_phrase(place));
         char *latency = request_latency_phrase(place);
         if (latency)
             put_and_free(out, "    ", latency);
@@ -147,6 +149,42 @@ static void put_findings(FILE *out, const struct summary *summary, size_t limit)
     }
 }
 
+static void put_phases(FILE *out, const struct summary *summary)
+{
+    char *sentences[MAX_PHASE_SENTENCES];
+    size_t count = phase_sentences(summary, sentences);
+    for (size_t index = 0; index < count; index++)
+        put_and_free(out, "", sentences[index]);
+}
+
+static void put_what_if(FILE *out, const struct summary *summary, bool all)
+{
+    bool has_heading = false;
+    for (int change = 0; change < CHANGES; change++) {
+        const struct what_if *what_if = &summary->what_if[change];
+        if (all ? !what_if->applies : !change_is_news(summary, change))
+            continue;
+        if (!has_heading)
+            fprintf(out, "\n%-35s %8s  %-16s %s\n", "What it would gain", "speed-up", "range",
+                    "next limit");
+        has_heading = true;
+        char *name = change_phrase(summary, change);
+        char *range = text_format("%.2f to %.2f", what_if->low, what_if->high);
+        fprintf(out, "  %-33s %7.2fx  %-16s %s\n", name, what_if->speedup, range,
+                limit_phrase(what_if->limit));
+        free(name);
+        free(range);
+    }
+}
+
+static void put_verdict(FILE *out, const struct summary *summary, bool colour)
+{
+    fputs(colour ? "\033[1m" : "", out);
+    put_paragraph(out, "", summary->verdict.answer);
+    fputs(colour ? "\033[0m" : "", out);
+    put_paragraph(out, "", summary->verdict.detail);
+}
+
 static void put_recording(FILE *out, const struct summary *summary)
 {
     const struct run_facts *run = &summary->run;
@@ -164,23 +202,34 @@ static void put_recording(FILE *out, const struct summary *summary)
 
 void report_text(FILE *out, const struct summary *summary, const struct report_options *options)
 {
-    fputs(options->colour ? "\033[1m" : "", out);
-    put_paragraph(out, "", summary->verdict.answer);
-    fputs(options->colour ? "\033[0m" : "", out);
-    put_paragraph(out, "", summary->verdict.detail);
+    put_verdict(out, summary, options->colour);
     if (summary->total.span > 0) {
         fputc('\n', out);
         put_devices(out, summary, options->brief);
+        put_phases(out, summary);
     }
     if (summary->places.count > 0 && options->top > 0)
-        put_places(out, summary, options->top);
+        put_places(out, summary, options->top, options->brief);
     if (summary->files.count > 0 && !options->brief)
         put_files(out, summary);
     if (summary->findings.count > 0)
         put_findings(out, summary, options->brief ? BRIEF_FINDINGS : SIZE_MAX);
+    put_what_if(out, summary, false);
     fputc('\n', out);
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         put_paragraph(out, "Note: ", *warning);
     if (!options->brief)
         put_recording(out, summary);
+}
+
+void prediction_text(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    put_verdict(out, summary, options->colour);
+    put_what_if(out, summary, true);
+    fputc('\n', out);
+    if (!summary->what_if[CHANGE_NO_INPUT_WAIT].applies)
+        put_paragraph(out, "",
+                      "No gain can be predicted without a known input pipeline; 'iopf report' says "
+                      "what is missing.");
+    put_phases(out, summary);
 }

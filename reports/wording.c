@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/wait.h>
 
 size_t device_shares(const struct device_time *time, struct share shares[MAX_SHARES])
@@ -69,4 +70,105 @@ char *mount_phrase(const struct mount_summary *mount)
 int64_t median_read_time(const struct place_summary *place)
 {
     return (place->requests.count > place->calls.count ? place->requests : place->calls).median;
+}
+
+char *files_phrase(const struct place_summary *place)
+{
+    if (!place->access.pattern)
+        return text_copy("");
+    return text_format("%s file%s, %s, %s in all", units_count(place->access.files).text,
+                       place->access.files == 1 ? "" : "s", place->access.pattern,
+                       units_bytes(place->access.size).text);
+}
+
+char *change_phrase(const struct summary *summary, enum change change)
+{
+    const struct what_if *what_if = &summary->what_if[change];
+    long long workers = what_if->workers, cores = what_if->cores;
+    switch (change) {
+    case CHANGE_INSTANT_STORAGE:
+        return text_copy("Instant storage");
+    case CHANGE_MORE_WORKERS:
+        return text_format("%lld worker%s (no gain past that)", workers, workers == 1 ? "" : "s");
+    case CHANGE_MORE_CORES:
+        return workers ? text_format("%lld cores and %lld workers", cores, workers)
+                       : text_format("%lld cores", cores);
+    case CHANGE_MORE_MEMORY:
+        return text_format("Memory to cache %s", units_bytes(what_if->bytes).text);
+    default:
+        return text_copy("No wait for input at all");
+    }
+}
+
+const char *limit_phrase(enum limit limit)
+{
+    return limit == LIMIT_TRAINER ? "training" : limit == LIMIT_LOADER ? "the loader" : "the cores";
+}
+
+bool change_is_news(const struct summary *summary, enum change change)
+{
+    return summary->what_if[change].applies && summary->verdict.input_bound == ANSWER_YES;
+}
+
+static const char *label_of(const char *cause)
+{
+    for (int index = 0; index < CAUSES; index++)
+        if (strcmp(cause, causes[index].id) == 0)
+            return causes[index].phrase;
+    return "computing";
+}
+
+static char *steps_sentence(const struct phases *phases)
+{
+    bool is_estimate = phases->step_source >= STEPS_FROM_KERNELS;
+    char *epochs = phases->epochs > 1
+                       ? text_format(" The run had %lld epochs.", (long long)phases->epochs)
+                       : text_copy("");
+    char *sentence =
+        text_format("Start-up took %s. This covers %s%s step%s of %s.%s",
+                    units_time(phases->first_step_at).text, is_estimate ? "about " : "",
+                    units_count(phases->steps).text, phases->steps == 1 ? "" : "s",
+                    units_time(phases->step_time).text, epochs);
+    free(epochs);
+    return sentence;
+}
+
+static char *cold_epoch_sentence(const struct cold_epoch *cold)
+{
+    const int64_t *idle = cold->time.idle_causes;
+    char *steps = cold->step_time == NOT_MEASURED
+                      ? text_copy("")
+                      : text_format(", with steps of %s", units_time(cold->step_time).text);
+    char *sentence = text_format(
+        "The first epoch was not yet cached and is left out: it waited %.0f%% of the time for "
+        "input, %.0f%% for storage%s.",
+        percent_of(input_time(&cold->time), cold->time.span),
+        percent_of(idle[CAUSE_STORAGE_READ] + idle[CAUSE_STORAGE_METADATA], cold->time.span),
+        steps);
+    free(steps);
+    return sentence;
+}
+
+size_t phase_sentences(const struct summary *summary, char *sentences[MAX_PHASE_SENTENCES])
+{
+    const struct phases *phases = &summary->phases;
+    const struct step_change *change = &phases->change;
+    size_t count = 0;
+    if (phases->steps != NOT_MEASURED)
+        sentences[count++] = steps_sentence(phases);
+    if (phases->cold_epoch.end)
+        sentences[count++] = cold_epoch_sentence(&phases->cold_epoch);
+    if (change->at)
+        sentences[count++] = text_format(
+            "At %.1f s, steps went from %s to %s for good; what %s was %s.",
+            (double)change->at / SECOND, units_time(change->before).text,
+            units_time(change->after).text, change->after > change->before ? "grew" : "shrank",
+            label_of(change->cause));
+    if (phases->other_bursts > 0)
+        sentences[count++] = text_format(
+            "Pauses divide the work into %lld bursts; --window all, last or FROM:TO shows others.",
+            (long long)phases->other_bursts + 1);
+    if (summary->data_set.outlook)
+        sentences[count++] = text_copy(summary->data_set.outlook);
+    return count;
 }

@@ -28,3 +28,20 @@ char *request_latency_phrase(const struct place_summary *place);
 
 /* Of the reads that are most of the place's. */
 int64_t median_read_time(const struct place_summary *place);
+
+/* The change, with its amount. */
+char *change_phrase(const struct summary *summary, enum change change);
+const char *limit_phrase(enum limit limit);
+
+/* Whether a report lists the change: a healthy job gets no advice. */
+bool change_is_news(const struct summary *summary, enum change change);
+
+enum {
+    MAX_PHASE_SENTENCES = 5
+};
+
+/* On steps, epochs and what will last. Returns how many there are. */
+size_t phase_sentences(const struct summary *summary, char *sentences[MAX_PHASE_SENTENCES]);
+
+/* How many files a place has, and their pattern. */
+char *files_phrase(const struct place_summary *place);

@@ -44,12 +44,16 @@ if(IOPF_CUDA_HEADERS)
     add_library(cupti-layout OBJECT unit/cupti_layout.c unit/nvtx_layout.c)
     target_include_directories(cupti-layout PRIVATE ${PROJECT_SOURCE_DIR}/probes)
 
-    # It has the real library's name, so that the probe finds it as it would find PyTorch's.
+    # The probe takes the first libcupti that is mapped. PyTorch's own must still load beside it.
     add_library(cuda-double SHARED support/cuda_double/cupti.c support/cuda_double/driver.c)
-    set_target_properties(cuda-double PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
+    set_target_properties(cuda-double PROPERTIES OUTPUT_NAME cupti-double)
     target_link_libraries(cuda-double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-    foreach(target cupti-layout cuda-double)
+    add_executable(inline matrix/jobs/inline.c)
+    target_include_directories(inline PRIVATE support/cuda_double ${PROJECT_SOURCE_DIR}/probes/marks)
+    target_link_libraries(inline PRIVATE cuda-double ${CMAKE_DL_LIBS})
+
+    foreach(target cupti-layout cuda-double inline)
         target_include_directories(${target} SYSTEM PRIVATE ${IOPF_CUDA_HEADERS})
     endforeach()
 endif()

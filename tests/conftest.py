@@ -1,10 +1,10 @@
 import contextlib
 import os
-import subprocess
 import sys
 
 import pytest
-from harness import BUILD, PYTORCH_SAMPLE, SAMPLE, forbidden, run, wait_until
+from fixtures import mounted_slow_disk
+from harness import PYTORCH_SAMPLE, SAMPLE, forbidden, run
 
 
 def pytest_addoption(parser):
@@ -48,23 +48,6 @@ def direct_reads(shards):
         forbidden(f"no direct reads in {shards}: {error}")
 
 
-@contextlib.contextmanager
-def mounted(source, point, settings):
-    program = BUILD / "tests/slow-disk"
-    if not program.exists():
-        forbidden("the slow disk was not built: libfuse3 is missing")
-    point.mkdir()
-    command = [str(word) for word in (program, source, point, *settings)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as disk:
-        try:
-            wait_until(lambda: point.is_mount() or disk.poll() is not None)
-            if disk.poll() is not None:
-                forbidden(f"FUSE cannot be mounted: {disk.stderr.read().strip()}")
-            yield point
-        finally:
-            disk.terminate()
-
-
 @pytest.fixture
 def slow_disk(tmp_path):
     """Shows a folder as if it were on a hard disk."""
@@ -72,7 +55,7 @@ def slow_disk(tmp_path):
 
         def mount(source, seek_ms=8, mb_per_s=100, metadata_ms=0, lanes=1):
             settings = (seek_ms, mb_per_s, metadata_ms, lanes)
-            return stack.enter_context(mounted(source, tmp_path / "slow", settings))
+            return stack.enter_context(mounted_slow_disk(source, tmp_path / "slow", settings))
 
         yield mount
 

@@ -1,26 +1,21 @@
 #include "analyze/analyze.h"
 
-#include "analyze/devices.h"
+#include "analyze/evidence.h"
 #include "analyze/roles.h"
 #include "analyze/trainers.h"
-#include "analyze/verdict.h"
 #include "base/units.h"
 
 #include <sys/param.h>
 
 #define CATCH_UP_PERIOD_NS (20 * MILLISECOND)
 
-enum {
-    SATURATED_PERCENT = 90,
-    /* A linked reader that the trainer never waits for, and that never waits either, is polled. */
-    NEVER_IDLE_PERCENT = 96,
-};
-
 struct attribution {
     struct range window;
     struct timelines timelines;
     struct storage *storage;
     struct devices *devices;
+    struct devices *cold_devices; /* over a cold first epoch, or NULL */
+    struct pipeline_meter *meter;
     int64_t caught_up_at;
     double *work_in_window; /* by thread */
 };
@@ -29,6 +24,7 @@ static void take_settled(void *context, int64_t thread, const struct slice *slic
 {
     struct attribution *pass = context;
     storage_add_stall(pass->storage, slice);
+    pipeline_add_slice(pass->meter, thread, slice);
     int64_t work = slice->file ? range_length(slice->time) : slice->cpu + slice->runnable;
     pass->work_in_window[thread] += (double)work / (double)range_length(slice->time) *
                                     (double)range_overlap(slice->time, pass->window);
@@ -37,68 +33,86 @@ static void take_settled(void *context, int64_t thread, const struct slice *slic
 static void attribute(void *context, const struct event *event)
 {
     struct attribution *pass = context;
-    timelines_add(&pass->timelines, event, storage_add(pass->storage, event));
+    struct target target = storage_add(pass->storage, event);
+    timelines_add(&pass->timelines, event, target);
+    pipeline_add_event(pass->meter, event, target);
     devices_add(pass->devices, event);
+    if (pass->cold_devices)
+        devices_add(pass->cold_devices, event);
     if (event->time - pass->caught_up_at >= CATCH_UP_PERIOD_NS) {
         pass->caught_up_at = event->time;
-        pass->timelines.unexplained_from = devices_catch_up(pass->devices, event->time);
+        int64_t cold =
+            pass->cold_devices ? devices_catch_up(pass->cold_devices, event->time) : INT64_MAX;
+        int64_t steady = devices_catch_up(pass->devices, event->time);
+        pass->timelines.unexplained_from = MIN(cold, steady);
         timelines_forget_ended(&pass->timelines);
     }
 }
 
-static struct doubts find_doubts(const struct survey *survey, const struct attribution *pass,
-                                 bool linked)
+static void judge_cold_epoch(struct summary *summary, struct devices *devices, double starved_share,
+                             const struct evidence *evidence)
 {
-    struct doubts doubts = {.no_data_set = true,
-                            .trainer_reads = roles_trainer_reads(survey, pass->window)};
-    for (size_t id = 1; id < survey->threads.count; id++) {
-        const struct thread_facts *thread = &survey->threads.items[id];
-        doubts.no_data_set &= thread->data.bytes == 0;
-        doubts.trainer_maps |=
-            !linked && thread->data.mapped && survey->processes.items[thread->process].trainer;
-        /* A reader ends before the trainer does, so its own time counts, if that is most of the
-         * window. */
-        int64_t present =
-            MAX(range_overlap(thread->life, pass->window), range_length(pass->window) / 2);
-        double worked = 100 * pass->work_in_window[id] / (double)(present + 1);
-        if (thread->role == ROLE_SUPPLIER && thread->data.reads > 0)
-            doubts.unlinked_reader |= linked ? thread_facts(survey, thread->actor)->feeds_trainer &&
-                                                   worked >= NEVER_IDLE_PERCENT
-                                             : worked >= SATURATED_PERCENT;
-    }
-    return doubts;
+    struct summary cold = {0};
+    devices_finish(devices, starved_share, &cold);
+    verdict_reach(&cold, evidence->doubts);
+    struct range range = evidence->window->cold_epoch;
+    summary->phases.cold_epoch =
+        (struct cold_epoch){range.start, range.end,          NOT_MEASURED,
+                            cold.total,  cold.verdict.bound, cold.verdict.input_bound};
+    summary_free(&cold);
+}
+
+static void conclude(struct summary *summary, const struct evidence *evidence)
+{
+    summary->window.start = evidence->window->range.start;
+    summary->window.end = evidence->window->range.end;
+    summary->window.kind = evidence->window->kind;
+    summary->window.description = evidence->window->description;
+    verdict_reach(summary, evidence->doubts);
+    phases_describe(summary, evidence);
+    outlook_describe(summary, evidence);
+    loads_predict(summary, evidence);
+    findings_add(summary, evidence);
+    coverage_describe(summary, evidence->survey, evidence->doubts);
 }
 
 static bool explain_window(struct run *run, const struct analysis_request *request,
-                           struct survey *survey, const struct window *window, int64_t trainer,
+                           struct survey *survey, struct evidence *evidence,
                            struct summary *summary, struct error *error)
 {
-    bool linked = roles_assign(survey, window->range.start);
+    const struct window *window = evidence->window;
+    bool linked = roles_assign(survey, window->cold_epoch.end ? window->cold_epoch.start
+                                                              : window->range.start);
     struct attribution pass = {window->range};
     pass.work_in_window = checked(calloc(survey->threads.count, sizeof(double)));
-    double *idle_by_place = checked(calloc(survey->places.chosen.count, sizeof(double)));
+    size_t places = survey->places.chosen.count;
+    double *idle_by_place =
+        checked(calloc(2 * places, sizeof(double))); /* the cold epoch's follow */
     timelines_init(&pass.timelines, survey, take_settled, &pass);
     struct host host = {&pass.timelines, feeders_new(&pass.timelines),
-                        linked || roles_trainer_reads(survey, window->range)};
+                        linked || roles_trainer_reads(survey, window->range) ||
+                            doubts_loading_is_marked(evidence),
+                        linked};
     pass.storage = storage_new(survey, window->range, request->top_files, request->file_totals,
                                request->context);
-    pass.devices = devices_new(&host, window, trainer, idle_by_place);
+    pass.meter = pipeline_meter_new(&pass.timelines, window->range);
+    pass.devices = devices_new(&host, window, evidence->trainer, idle_by_place);
+    if (window->cold_epoch.end)
+        pass.cold_devices = devices_new(&host, &(struct window){window->cold_epoch},
+                                        evidence->trainer, idle_by_place + places);
 
     bool read = run_read_events(run, attribute, &pass, error);
     timelines_settle_all(&pass.timelines);
-    devices_finish(pass.devices, summary);
+    evidence->pipeline = pipeline_finish(pass.meter);
+    double starved_share =
+        MIN(evidence->pipeline.loader_cpu / (evidence->pipeline.trainer_runnable + 1), 1);
+    evidence->losses = devices_finish(pass.devices, starved_share, summary);
     int64_t device_bytes_explained = storage_finish(pass.storage, idle_by_place, summary);
-
-    summary->window.start = window->range.start;
-    summary->window.end = window->range.end;
-    summary->window.kind = window->kind;
-    summary->window.description = window->description;
-    struct doubts doubts = find_doubts(survey, &pass, linked);
+    evidence->doubts = doubts_find(evidence, pass.work_in_window, linked);
     bool reads_were_missed = coverage_reconcile(summary, survey, device_bytes_explained);
-    doubts.unseen_reads = reads_were_missed && !linked;
-    verdict_reach(summary, doubts);
-    findings_add(summary, doubts);
-    coverage_describe(summary, survey, doubts);
+    evidence->doubts.unseen_reads = reads_were_missed && !linked;
+    if (pass.cold_devices)
+        judge_cold_epoch(summary, pass.cold_devices, starved_share, evidence);
     feeders_free(host.feeders);
     timelines_free(&pass.timelines);
     free(idle_by_place);
@@ -109,15 +123,20 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
 static bool analyze_surveyed(struct run *run, const struct analysis_request *request,
                              struct survey *survey, struct summary *summary, struct error *error)
 {
-    int64_t trainer = trainers_find(survey);
+    struct beats beats;
     struct window window;
-    if (!window_choose(&window, request->window, run, survey, trainer, roles_assign(survey, 0),
-                       error) ||
-        !explain_window(run, request, survey, &window, trainer, summary, error))
-        return false;
-    summary->run = survey->run;
-    survey->run = (struct run_facts){0};
-    return true;
+    struct evidence evidence = {survey, &beats, &window, trainers_find(survey)};
+    bool done =
+        beats_listen(&beats, run, survey, evidence.trainer, roles_assign(survey, 0), error) &&
+        window_choose(&window, request->window, &beats, survey, evidence.trainer, error) &&
+        explain_window(run, request, survey, &evidence, summary, error);
+    if (done) {
+        summary->run = survey->run; /* the summary takes the texts over */
+        survey->run.command = survey->run.host = survey->run.label = survey->run.version = NULL;
+        conclude(summary, &evidence);
+    }
+    beats_free(&beats);
+    return done;
 }
 
 bool analyze(struct run *run, const struct analysis_request *request, struct summary *summary,

@@ -31,12 +31,28 @@ double blame_total(const struct blame *blame)
     return total;
 }
 
+double blame_input(const struct blame *blame)
+{
+    double total = 0;
+    for (int cause = 0; cause < CAUSES; cause++)
+        total += causes[cause].is_input ? blame->causes[cause] : 0;
+    return total;
+}
+
+void blame_add_scaled(struct blame *blame, const struct blame *other, double factor)
+{
+    for (int cause = 0; cause < CAUSES; cause++)
+        blame->causes[cause] += factor * other->causes[cause];
+    if (other->parts[PART_REPORTING] * factor > blame->parts[PART_REPORTING] / 8)
+        blame->reported_to = other->reported_to;
+    for (int part = 0; part < PARTS; part++)
+        blame->parts[part] += factor * other->parts[part];
+    for (int index = 0; index < BLAMED_PLACES; index++)
+        if (other->places[index].place)
+            add_to_place(blame, other->places[index].place, factor * other->places[index].time);
+}
+
 void blame_add_like(struct blame *blame, const struct blame *pattern, double time)
 {
-    double scale = time / blame_total(pattern);
-    for (int cause = 0; cause < CAUSES; cause++)
-        blame->causes[cause] += scale * pattern->causes[cause];
-    for (int index = 0; index < BLAMED_PLACES; index++)
-        if (pattern->places[index].place)
-            add_to_place(blame, pattern->places[index].place, scale * pattern->places[index].time);
+    blame_add_scaled(blame, pattern, time / blame_total(pattern));
 }

@@ -1,5 +1,6 @@
 #include "analyze/verdict.h"
 
+#include "analyze/mounts.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -123,6 +124,12 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
     if (strcmp(summary->window.kind, "steady") == 0 && judged < SMALL_WINDOW_PERCENT &&
         survey->run.ended - survey->run.began > SECOND)
         WARN("This covers only %.0f%% of the recording; --window all shows the rest.", judged);
+    int64_t swapped =
+        mounts_pages_swapped_in(survey, (struct range){summary->window.start, summary->window.end});
+    if (swapped > 0)
+        WARN("The machine brought %s pages in from swap. Page faults at those moments are not "
+             "blamed on the data set.",
+             units_count(swapped).text);
     if (doubts.no_data_set && !doubts.unseen_reads)
         WARN("No input pipeline was found: the job read no data files.");
 }

@@ -80,6 +80,13 @@ static void add_mapping(struct survey *survey, const struct surveyed_file *file,
         count_read(&thread->data, 1, event->call.bytes, event->end);
 }
 
+/* A worker that delivered before its first read was not waiting to start. */
+static void note_readiness(struct process_facts *process, int64_t time)
+{
+    if (!process->ready_at && !process->has_handed_over)
+        process->ready_at = time;
+}
+
 static void add_call(struct survey *survey, const struct event *event)
 {
     const struct surveyed_file *file = ARRAY_AT(survey->files, event->call.file);
@@ -91,6 +98,8 @@ static void add_call(struct survey *survey, const struct event *event)
         return;
     mount->holds_data |= operation == OP_READ || operation == OP_OPEN || operation == OP_WRITE ||
                          operation == OP_INHERIT_MAP;
+    if (operation == OP_READ || operation == OP_MAP)
+        note_readiness(process_of_thread(survey, event->thread), event->start);
     if (operation == OP_READ || operation == OP_WRITE)
         folder_count_use(file->folder);
     if (mount->medium == MEDIUM_NETWORK) {
@@ -157,9 +166,9 @@ void data_use_find_readers(struct survey *survey)
         struct data_use rival =
             heaviest[part_of_run(survey, process->life.start + range_length(process->life) / 2)];
         process->heaviest_bytes = rival.bytes;
-        process->is_reader = process->data.bytes > 0 &&
-                             (percent_of(process->data.reads, rival.reads) >= READER_PERCENT ||
-                              percent_of(process->data.bytes, rival.bytes) >= READER_PERCENT);
+        bool reads_enough = percent_of(process->data.reads, rival.reads) >= READER_PERCENT ||
+                            percent_of(process->data.bytes, rival.bytes) >= READER_PERCENT;
+        process->is_reader = process->is_marked_worker || (process->data.bytes > 0 && reads_enough);
     }
 }
 

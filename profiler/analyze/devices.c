@@ -9,6 +9,9 @@
 #define RIPE_AFTER_NS (500 * MILLISECOND)
 #define LONGEST_SILENCE_NS (60 * SECOND)
 
+/* A launch takes microseconds, unless it waits for room in the queue. */
+#define BLOCKED_LAUNCH_NS (500 * MICROSECOND)
+
 /* CUDA's queue holds about a thousand launches, so a launch's slot outlives its wait. */
 enum {
     LAUNCH_SLOTS = 1 << 16
@@ -24,7 +27,7 @@ enum work_class {
 struct launch {
     int64_t correlation;
     int64_t thread;
-    int64_t returned_at;
+    struct range call;
 };
 
 struct gap {
@@ -35,6 +38,7 @@ struct gap {
 
 struct device {
     struct ledger ledger;
+    struct replay replay;
     int64_t swept_to;
     int64_t busy_until[WORK_CLASSES];
     int64_t trainer;
@@ -67,6 +71,8 @@ struct devices *devices_new(const struct host *host, const struct window *window
             device->ledger.window = window->each_device_its_own ? gpu->active : window->range;
         }
         device->swept_to = device->ledger.window.start;
+        device->replay =
+            (struct replay){host, device->trainer, device->ledger.window, device->swept_to};
     }
     return devices;
 }
@@ -84,7 +90,7 @@ static struct launch *launch_slot(struct devices *devices, int64_t thread, int64
 static void add_launch(struct devices *devices, const struct event *event)
 {
     *launch_slot(devices, event->thread, event->gpu_call.correlation) =
-        (struct launch){event->gpu_call.correlation, event->thread, event->end};
+        (struct launch){event->gpu_call.correlation, event->thread, {event->start, event->end}};
 }
 
 /* Books the busy time up to `time`. Returns the idle range that then remains before it. */
@@ -108,10 +114,20 @@ static enum work_class class_of(const struct survey *survey, const struct event 
     if (event->gpu_work.work == GPU_COPY)
         return WORK_COPY;
     size_t name = (size_t)event->gpu_work.detail;
-    return event->gpu_work.work == GPU_KERNEL && name < survey->name_is_collective.count &&
-                   survey->name_is_collective.items[name]
+    return event->gpu_work.work == GPU_KERNEL && name < survey->kernels.count &&
+                   survey->kernels.items[name].is_collective
                ? WORK_COLLECTIVE
                : WORK_COMPUTE;
+}
+
+/* A loader's threads synchronise too, for their copies, without holding the trainer up. */
+static void add_sync(struct devices *devices, int64_t thread, struct range call)
+{
+    const struct thread_facts *caller = thread_facts(devices->survey, thread);
+    ARRAY_FOR_EACH (device, devices->list)
+        if (caller->role != ROLE_SUPPLIER &&
+            caller->process == thread_facts(devices->survey, device->trainer)->process)
+            replay_add_sync(&device->replay, call);
 }
 
 static void add_work(struct devices *devices, const struct event *event)
@@ -120,34 +136,44 @@ static void add_work(struct devices *devices, const struct event *event)
     if (index >= devices->list.count)
         return;
     struct device *device = &devices->list.items[index];
-    struct gap gap = {index, sweep(device, event->start)};
-    if (range_length(gap.time) > 0) {
-        const struct launch *launch =
-            launch_slot(devices, event->thread, event->gpu_work.correlation);
-        if (launch->correlation == event->gpu_work.correlation)
-            gap.ended_by = *launch;
+    struct launch launch = *launch_slot(devices, event->thread, event->gpu_work.correlation);
+    if (launch.correlation != event->gpu_work.correlation)
+        launch = (struct launch){0};
+    struct gap gap = {index, sweep(device, event->start), launch};
+    if (range_length(gap.time) > 0)
         *ARRAY_ADD(devices->gaps) = gap;
-    }
+    /* A copy that is over when its call returns was a blocking one. */
+    if (launch.thread && event->gpu_work.work == GPU_COPY && launch.call.end >= event->end)
+        add_sync(devices, launch.thread,
+                 (struct range){MAX(launch.call.start, event->start), launch.call.end});
     int64_t *until = &device->busy_until[class_of(devices->survey, event)];
     *until = MAX(*until, event->end);
 }
 
 void devices_add(struct devices *devices, const struct event *event)
 {
-    if (event->kind == EVENT_GPU_CALL && !event->gpu_call.synchronizes)
-        add_launch(devices, event);
-    else if (event->kind == EVENT_GPU_WORK)
+    if (event->kind == EVENT_GPU_WORK)
         add_work(devices, event);
+    if (event->kind != EVENT_GPU_CALL)
+        return;
+    if (!event->gpu_call.synchronizes)
+        add_launch(devices, event);
+    if (event->gpu_call.synchronizes || event->end - event->start >= BLOCKED_LAUNCH_NS)
+        add_sync(devices, event->thread, (struct range){event->start, event->end});
 }
 
 static void explain_gap(struct devices *devices, const struct gap *gap)
 {
-    struct ledger *ledger = &devices->list.items[gap->device].ledger;
-    int64_t launched = gap->ended_by.thread ? gap->ended_by.returned_at : gap->time.end;
+    struct device *device = &devices->list.items[gap->device];
+    int64_t launched = gap->ended_by.thread ? gap->ended_by.call.end : gap->time.end;
     launched = MIN(MAX(launched, gap->time.start), gap->time.end);
-    ledger_book(ledger, (struct range){gap->time.start, launched}, devices->host,
-                gap->ended_by.thread, CAUSE_UNKNOWN);
-    ledger_book(ledger, (struct range){launched, gap->time.end}, devices->host, 0, CAUSE_GPU_QUEUE);
+    struct entry entry = {devices->host, gap->ended_by.thread, CAUSE_UNKNOWN};
+    if (launched > gap->time.start)
+        replay_gap(&device->replay, gap->time, launched, &entry);
+    ledger_book(&device->ledger, (struct range){gap->time.start, launched}, &entry);
+    entry.thread = 0;
+    entry.cause = CAUSE_GPU_QUEUE;
+    ledger_book(&device->ledger, (struct range){launched, gap->time.end}, &entry);
 }
 
 static int64_t explain_gaps(struct devices *devices, int64_t ripe)
@@ -165,12 +191,15 @@ static int64_t explain_gaps(struct devices *devices, int64_t ripe)
     ARRAY_FOR_EACH (device, devices->list)
         earliest =
             MIN(earliest, device->swept_to < device->ledger.window.end ? device->swept_to : ripe);
+    ARRAY_FOR_EACH (device, devices->list)
+        replay_busy_until(&device->replay, MIN(earliest, ripe));
     return earliest;
 }
 
 static void book_trainer(struct devices *devices, struct device *device, struct range range)
 {
-    ledger_book(&device->ledger, range, devices->host, device->trainer, CAUSE_UNKNOWN);
+    ledger_book(&device->ledger, range,
+                &(struct entry){devices->host, device->trainer, CAUSE_UNKNOWN});
 }
 
 /* The trainer's present call is not known until it returns, and a wait that has timed out is not
@@ -212,9 +241,31 @@ static int by_index(const void *a, const void *b)
                  ((const struct device_summary *)b)->index);
 }
 
-void devices_finish(struct devices *devices, struct summary *summary)
+static void add_savings(struct device_losses *losses, const struct device *device, bool is_gpu,
+                        double share)
+{
+    const struct blame *idle = &device->ledger.total;
+    blame_add_scaled(&losses->idle, idle, share);
+    blame_add_scaled(&losses->host, is_gpu ? &device->replay.host_time : idle, share);
+    for (int removal = 0; removal < REMOVALS; removal++)
+        losses->saved[removal] +=
+            share * (is_gpu ? device->replay.saved[removal] : replay_removes(removal, idle));
+    losses->syncs += share * (double)device->replay.gaps_after_syncs;
+    losses->sync_time += share * device->replay.sync_time;
+}
+
+struct device_losses devices_finish(struct devices *devices, double starved_share,
+                                    struct summary *summary)
 {
     const struct survey *survey = devices->survey;
+    struct device_losses losses = {0};
+    for (size_t index = 0; index < survey->gpus.count; index++) {
+        struct device *device = &devices->list.items[index];
+        struct range tail = sweep(device, INT64_MAX);
+        if (range_length(tail) > 0)
+            *ARRAY_ADD(devices->gaps) =
+                (struct gap){index, tail, {.thread = device->trainer, .call = tail}};
+    }
     explain_gaps(devices, INT64_MAX);
     for (size_t index = 0; index < devices->list.count; index++) {
         struct device *device = &devices->list.items[index];
@@ -227,7 +278,9 @@ void devices_finish(struct devices *devices, struct summary *summary)
         } else {
             result->name = stand_in_name(survey, device->trainer);
         }
-        ledger_close(&device->ledger, result);
+        ledger_close(&device->ledger, starved_share, result);
+        add_savings(&losses, device, result->is_gpu, 1 / (double)devices->list.count);
+        replay_free(&device->replay);
     }
     ARRAY_SORT(summary->devices, by_index);
     for (size_t process = 0; process < survey->processes.count; process++)
@@ -236,4 +289,5 @@ void devices_finish(struct devices *devices, struct summary *summary)
     free(devices->gaps.items);
     free(devices->list.items);
     free(devices);
+    return losses;
 }

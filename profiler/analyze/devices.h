@@ -4,7 +4,7 @@
  * the sampler has seen their run-queue wait. */
 #pragma once
 
-#include "analyze/ledger.h"
+#include "analyze/replay.h"
 #include "analyze/window.h"
 
 struct devices;
@@ -17,5 +17,15 @@ void devices_add(struct devices *devices, const struct event *event);
 /* Explains what is ripe at `now`. Returns the earliest time that is still to be explained. */
 int64_t devices_catch_up(struct devices *devices, int64_t now);
 
+/* The mean over the devices, in nanoseconds of the window. */
+struct device_losses {
+    struct blame idle;
+    struct blame host; /* the trainer's time, whether or not its device was idle */
+    double saved[REMOVALS];
+    double syncs; /* a count: those that a gap followed */
+    double sync_time;
+};
+
 /* Explains the rest, adds the devices to the summary, and frees `devices`. */
-void devices_finish(struct devices *devices, struct summary *summary);
+struct device_losses devices_finish(struct devices *devices, double starved_share,
+                                    struct summary *summary);

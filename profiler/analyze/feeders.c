@@ -44,6 +44,7 @@ struct feeders {
     const struct survey *survey;
     struct table queues;
     struct table actors;
+    struct table queue_pairs; /* of a waiter and an actor that feeds it through some queue */
     size_t actors_at_last_sweep;
 };
 
@@ -66,10 +67,17 @@ static bool is_upstream(const struct survey *survey, int64_t waiter_id, int64_t 
     return process_of_thread(survey, waker_id)->parent == waiter->process;
 }
 
-static struct range life_of(const struct survey *survey, int64_t actor)
+struct range feeders_life_of(const struct survey *survey, int64_t actor)
 {
     const struct process_facts *process = process_of_thread(survey, actor);
     return process->trainer ? thread_facts(survey, actor)->life : process->life;
+}
+
+/* Until then a worker process was starting. */
+static int64_t ready_time(const struct survey *survey, int64_t actor)
+{
+    const struct process_facts *process = process_of_thread(survey, actor);
+    return process->trainer ? 0 : process->ready_at;
 }
 
 static int by_birth(const void *a, const void *b)
@@ -84,7 +92,9 @@ static void add_feeder(struct feeders *feeders, const struct link *link)
     struct queue_key key = {link->key.waiter, link->key.queue};
     struct queue *queue = table_get(&feeders->queues, &key, sizeof key, sizeof *queue);
     int64_t actor = thread_facts(feeders->survey, link->key.waker)->actor;
-    *ARRAY_ADD(queue->feeders) = (struct feeder){actor, life_of(feeders->survey, actor)};
+    int64_t pair[2] = {link->key.waiter, actor};
+    table_get(&feeders->queue_pairs, pair, sizeof pair, sizeof pair);
+    *ARRAY_ADD(queue->feeders) = (struct feeder){actor, feeders_life_of(feeders->survey, actor)};
 }
 
 struct feeders *feeders_new(const struct timelines *timelines)
@@ -116,7 +126,7 @@ static void forget_ended_actors(struct feeders *feeders)
 {
     struct table kept = {0};
     TABLE_FOR_EACH (struct actor, actor, feeders->actors) {
-        if (timelines_is_past(feeders->timelines, life_of(feeders->survey, actor->id).end))
+        if (timelines_is_past(feeders->timelines, feeders_life_of(feeders->survey, actor->id).end))
             free(actor);
         else
             table_add(&kept, &actor->id, sizeof actor->id, actor);
@@ -155,31 +165,38 @@ static enum cause work_when_blocked(const struct slice *slice, const struct thre
     }
 }
 
+bool feeders_add_own_work(const struct survey *survey, int64_t thread, const struct piece *piece,
+                          struct blame *work)
+{
+    const struct thread_facts *facts = thread_facts(survey, thread);
+    /* Seen from outside only, a thread that mostly blocks may be spending its CPU on I/O. */
+    bool may_be_io = piece->slice->blocked_on == BLOCKED_UNSEEN && piece->blocked > piece->cpu;
+    blame_add(work, may_be_io ? CAUSE_LOADER_OTHER : CAUSE_PREPROCESS, 0,
+              piece->cpu - piece->storage_cpu);
+    blame_add(work, CAUSE_CPU_STARVED, 0, piece->runnable);
+    bool is_helper = facts->actor != thread && facts->data.reads == 0;
+    enum cause cause = work_when_blocked(piece->slice, facts, is_helper);
+    if (cause != CAUSES)
+        blame_add(work, cause, cause <= CAUSE_NETWORK ? piece->slice->place : 0,
+                  piece->blocked + piece->storage_cpu);
+    return cause != CAUSES;
+}
+
 /* At MAX_DEPTH its waits for suppliers are counted and not followed. */
 static void add_thread_work(struct feeders *feeders, int64_t thread, struct range range, int depth,
                             struct blame *work)
 {
-    const struct thread_facts *facts = thread_facts(feeders->survey, thread);
-    bool is_helper = facts->actor != thread && facts->data.reads == 0;
     struct piece piece;
-    while (timeline_next(&feeders->timelines->threads[thread], &range, &piece)) {
-        /* Seen from outside only, a thread that mostly blocks may be spending its CPU on I/O. */
-        bool may_be_io = piece.slice->blocked_on == BLOCKED_UNSEEN && piece.blocked > piece.cpu;
-        blame_add(work, may_be_io ? CAUSE_LOADER_OTHER : CAUSE_PREPROCESS, 0,
-                  piece.cpu - piece.storage_cpu);
-        blame_add(work, CAUSE_CPU_STARVED, 0, piece.runnable);
-        enum cause cause = work_when_blocked(piece.slice, facts, is_helper);
-        if (cause != CAUSES)
-            blame_add(work, cause, cause <= CAUSE_NETWORK ? piece.slice->place : 0,
-                      piece.blocked + piece.storage_cpu);
-        else if (feeders_awaited(feeders, thread, piece.slice))
+    while (timeline_next(&feeders->timelines->threads[thread], &range, &piece))
+        if (!feeders_add_own_work(feeders->survey, thread, &piece, work) &&
+            feeders_awaited(feeders, thread, piece.slice))
             split_wait(feeders, thread, piece.slice, piece.blocked, depth + 1, work);
-    }
 }
 
 static struct blame work_of(struct feeders *feeders, int64_t actor, struct range range, int depth)
 {
     struct blame work = {0};
+    range.start = MAX(range.start, ready_time(feeders->survey, actor));
     const struct process_facts *process = process_of_thread(feeders->survey, actor);
     if (process->trainer) {
         add_thread_work(feeders, actor, range, depth, &work);
@@ -203,7 +220,9 @@ static struct blame recent_work(struct feeders *feeders, int64_t actor, struct r
         &state->profiles[(uint64_t)wait.end / PROFILE_STEP_NS % PROFILES_KEPT];
     /* A young feeder's profile is soon out of date. */
     int64_t good_for =
-        MIN(PROFILE_STEP_NS, (profile->time.end - life_of(feeders->survey, actor).start) / 10);
+        MIN(PROFILE_STEP_NS, (profile->time.end - MAX(feeders_life_of(feeders->survey, actor).start,
+                                                      ready_time(feeders->survey, actor))) /
+                                 10);
     if (llabs(wait.end - profile->time.end) > good_for || range_length(profile->time) < length) {
         struct range time = {wait.end - length, wait.end};
         struct blame work = work_of(feeders, actor, time, depth);
@@ -242,31 +261,22 @@ static void update_alive(const struct feeders *feeders, struct queue *queue, int
 
 /* Batches arrive in order, so whoever ends a wait may not be who held it up. Take the busiest of
  * the feeders that worked through most of it; where they took turns, the busiest of any. */
-static void split_wait(struct feeders *feeders, int64_t thread, const struct slice *wait,
-                       double time, int depth, struct blame *blame)
+static void split_as_busiest(struct feeders *feeders, const struct feeder *candidates, size_t count,
+                             struct range wait, double time, int depth, struct blame *blame)
 {
-    if (depth >= MAX_DEPTH) {
-        blame_add(blame, CAUSE_LOADER_OTHER, 0, time);
-        return;
-    }
-    int64_t waker = thread_facts(feeders->survey, wait->waker)->actor;
-    struct queue *queue = find_queue(feeders, thread, wait->queue);
-    if (queue)
-        update_alive(feeders, queue, wait->time.end);
-    double most = (double)range_length(wait->time) / 2, worked_in_all = 0;
+    double most = (double)range_length(wait) / 2, worked_in_all = 0;
     struct blame best = {0};
     bool best_worked_most = false;
-    for (size_t index = 0; index < (queue ? queue->alive.count : 1); index++) {
-        struct feeder feeder =
-            queue ? queue->alive.items[index] : (struct feeder){waker, wait->time};
-        if (range_overlap(feeder.life, wait->time) == 0)
+    for (size_t index = 0; index < count; index++) {
+        struct feeder feeder = candidates[index];
+        if (range_overlap(feeder.life, wait) == 0)
             continue;
-        struct blame during = work_of(feeders, feeder.actor, wait->time, MAX_DEPTH);
+        struct blame during = work_of(feeders, feeder.actor, wait, MAX_DEPTH);
         double worked = blame_total(&during);
         worked_in_all += worked;
         if (worked <= 0 || (best_worked_most && worked < most))
             continue;
-        struct blame recent = recent_work(feeders, feeder.actor, wait->time, depth);
+        struct blame recent = recent_work(feeders, feeder.actor, wait, depth);
         if (blame_total(&recent) <= 0)
             recent = during;
         if ((worked >= most && !best_worked_most) || blame_total(&recent) > blame_total(&best)) {
@@ -274,12 +284,63 @@ static void split_wait(struct feeders *feeders, int64_t thread, const struct sli
             best_worked_most = worked >= most;
         }
     }
-    if (wait->blocked_on == BLOCKED_ON_WAKER)
-        note_hand_off(feeders, waker, wait->time.end);
-    if (worked_in_all >= most)
+    if (worked_in_all >= most && blame_total(&best) > 0)
         blame_add_like(blame, &best, time);
     else
         blame_add(blame, CAUSE_LOADER_OTHER, 0, time);
+}
+
+/* The part of a wait after its feeder was ready, or for one that timed out the first of them. */
+static struct range after_startup(const struct feeders *feeders, const struct queue *queue,
+                                  const struct slice *wait, int64_t waker)
+{
+    int64_t ready = ready_time(feeders->survey, waker);
+    if (wait->blocked_on == BLOCKED_ON_TIMEOUT && queue->alive.count > 0) {
+        ready = INT64_MAX;
+        ARRAY_FOR_EACH (feeder, queue->alive)
+            if (feeder->life.end > wait->time.start)
+                ready = MIN(ready, ready_time(feeders->survey, feeder->actor));
+        ready = ready == INT64_MAX ? 0 : ready;
+    }
+    return (struct range){MIN(MAX(wait->time.start, ready), wait->time.end), wait->time.end};
+}
+
+/* A worker process announces a batch on its queue. Any other wait for it is for the batch's shared
+ * memory, or for its exit. */
+static bool split_errand(const struct feeders *feeders, int64_t thread, const struct slice *wait,
+                         double time, struct blame *blame)
+{
+    int64_t pair[2] = {thread, thread_facts(feeders->survey, wait->waker)->actor};
+    const struct process_facts *worker = process_of_thread(feeders->survey, wait->waker);
+    if (wait->queue || worker->trainer ||
+        !(worker->is_marked_worker || table_find(&feeders->queue_pairs, pair, sizeof pair)))
+        return false;
+    bool has_exited = worker->life.end <= wait->time.end;
+    blame_add(blame, has_exited ? CAUSE_LOADER_STARTUP : CAUSE_PREPROCESS, 0, time);
+    blame->parts[PART_HAND_OFF] += has_exited ? 0 : time;
+    return true;
+}
+
+static void split_wait(struct feeders *feeders, int64_t thread, const struct slice *wait,
+                       double time, int depth, struct blame *blame)
+{
+    if (depth >= MAX_DEPTH) {
+        blame_add(blame, CAUSE_LOADER_OTHER, 0, time);
+        return;
+    }
+    if (split_errand(feeders, thread, wait, time, blame))
+        return;
+    struct feeder waker = {thread_facts(feeders->survey, wait->waker)->actor, wait->time};
+    struct queue *queue = find_queue(feeders, thread, wait->queue);
+    if (queue)
+        update_alive(feeders, queue, wait->time.end);
+    struct range working = after_startup(feeders, queue, wait, waker.actor);
+    double for_work = time * (double)range_length(working) / (double)range_length(wait->time);
+    blame_add(blame, CAUSE_LOADER_STARTUP, 0, time - for_work);
+    split_as_busiest(feeders, queue ? queue->alive.items : &waker, queue ? queue->alive.count : 1,
+                     working, for_work, depth, blame);
+    if (wait->blocked_on == BLOCKED_ON_WAKER)
+        note_hand_off(feeders, waker.actor, wait->time.end);
 }
 
 void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *wait, double time,
@@ -287,7 +348,11 @@ void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *
 {
     if (feeders->actors.count > 2 * feeders->actors_at_last_sweep)
         forget_ended_actors(feeders);
-    split_wait(feeders, thread, wait, time, 0, blame);
+    struct blame split = {0};
+    split_wait(feeders, thread, wait, time, 0, &split);
+    bool takes_over = !wait->queue && split.parts[PART_HAND_OFF] > 0;
+    split.parts[PART_AWAITED] = takes_over ? 0 : time - split.causes[CAUSE_LOADER_STARTUP];
+    blame_add_scaled(blame, &split, 1);
 }
 
 static void free_queue(void *item)
@@ -301,6 +366,7 @@ static void free_queue(void *item)
 void feeders_free(struct feeders *feeders)
 {
     table_free(&feeders->actors, free);
+    table_free(&feeders->queue_pairs, free);
     table_free(&feeders->queues, free_queue);
     free(feeders);
 }

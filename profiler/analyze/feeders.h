@@ -18,4 +18,12 @@ bool feeders_awaited(const struct feeders *feeders, int64_t thread, const struct
 /* Adds `time` of that wait to `blame`. */
 void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *wait, double time,
                    struct blame *blame);
+
+/* Adds what a supplier's thread did in `piece`, but for its waits. Returns whether its blocked time
+ * was work too. */
+bool feeders_add_own_work(const struct survey *survey, int64_t thread, const struct piece *piece,
+                          struct blame *work);
+
+/* A thread's in a trainer's process, and otherwise its whole process's. */
+struct range feeders_life_of(const struct survey *survey, int64_t actor);
 void feeders_free(struct feeders *feeders);

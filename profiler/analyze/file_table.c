@@ -96,7 +96,7 @@ void file_table_define(struct file_table *table, const struct event *event)
     struct file_state *file = &table->files.items[event->file.id];
     retire(table, file);
     *file = (struct file_state){text_copy(event->text), data_place_of(table->survey, event),
-                                event->file.mount};
+                                event->file.mount, event->file.size};
 }
 
 int64_t file_table_folder(struct file_table *table, int64_t mount, const char *path)

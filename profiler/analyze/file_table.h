@@ -19,6 +19,8 @@ struct file_state {
     char *path;
     uint32_t place; /* 0 if it is not data */
     int64_t mount;
+    int64_t size;
+    uint64_t hash;  /* of the path; 0 until it is first read or mapped */
     bool is_output; /* it was last opened or used for writing */
     bool is_mapped;
     /* The folder that got faults which may have been this file's. Its own share is then unknown. */

@@ -1,98 +1,84 @@
-#include "analyze/verdict.h"
+#include "analyze/findings.h"
 
 #include "base/units.h"
-
-/* Below this, a read's cost is mostly the seek or the round trip. */
-enum {
-    SMALL_READ_BYTES = 256 * 1024
-};
 
 /* Beside a loss this many times as large, advice on a smaller one only distracts. */
 enum {
     DWARFED_BY = 4
 };
 
-static const char *const cures[CAUSES] = {
-    [CAUSE_STORAGE_READ] = "Copy the data to faster storage, such as a local NVMe drive.",
-    [CAUSE_STORAGE_METADATA] =
-        "Pack the small files into a few large shards, or copy them to a local disk.",
-    [CAUSE_NETWORK] = "Fetch more samples at once, or keep a local copy of the data.",
-    [CAUSE_PREPROCESS] =
-        "Add loader workers if cores are free, or decode and resize the data once, "
-        "ahead of training. A faster disk will not shorten this part.",
-    [CAUSE_CPU_STARVED] = "Give the job more cores, or run fewer threads (OMP_NUM_THREADS).",
-    [CAUSE_LOADER_STARTUP] = "Keep the workers between epochs (persistent_workers=True).",
-    [CAUSE_LOADER_OTHER] =
-        "Look in the loader for sleeps, locks, writes and reads that iopf cannot see.",
-    [CAUSE_STORAGE_WRITE] = "Save less often, from another thread, or to a faster disk.",
-    [CAUSE_GPU_QUEUE] = "Launch fewer, larger kernels: try a larger batch or CUDA graphs.",
-    [CAUSE_HOST_CPU] = "Profile the training loop's CPU work, and avoid synchronising every step.",
-    [CAUSE_HOST_WAIT] = "Look for sleeps, logging or other waits in the training loop.",
-};
-
-static void add_finding(struct summary *summary, const char *id, char *text, const char *cure)
+/* Keeps them in order of gain. Among equals the earlier stays first, which is the more specific. */
+void finding_add(const struct advice *advice, const char *id, double percent, char *text,
+                 char *cure)
 {
-    *ARRAY_ADD(summary->findings) = (struct finding){id, text, text_copy(cure)};
+    struct summary *summary = advice->summary;
+    struct finding finding = {id, text, cure,
+                              (int64_t)(percent / 100 * (double)window_span(summary))};
+    struct finding *slot = ARRAY_ADD(summary->findings);
+    for (; slot > summary->findings.items && slot[-1].gain < finding.gain; slot--)
+        *slot = slot[-1];
+    *slot = finding;
 }
 
-static void add_slow_reads(struct summary *summary, const struct place_summary *place, double share)
+void finding_add_plain(const struct advice *advice, enum cause cause, char *cure)
 {
-    const struct latency *latency =
-        place->requests.count > place->calls.count ? &place->requests : &place->calls;
-    int64_t size = place->bytes_read / place->reads;
-    add_finding(summary, causes[CAUSE_STORAGE_READ].id,
-                text_format("Reads cost %.0f%% of the time; they averaged %s and %s each.", share,
-                            units_bytes(size).text, units_time(latency->mean).text),
-                size < SMALL_READ_BYTES
-                    ? "Read larger pieces, such as shards in order, or copy the data to faster "
-                      "storage."
-                    : cures[CAUSE_STORAGE_READ]);
+    double percent = cause_percent(advice->summary, cause);
+    finding_add(advice, causes[cause].id, percent,
+                text_format("%.0f%% of the time went to %s.", percent, causes[cause].phrase), cure);
 }
 
-static void add_cause(struct summary *summary, enum cause cause)
+double finding_gain(const struct advice *advice, enum change change)
 {
-    double share = percent_of(summary->total.idle_causes[cause], summary->total.span);
-    const struct place_summary *place = summary->places.items;
-    if (cause == CAUSE_STORAGE_READ && place && place->reads > 0)
-        add_slow_reads(summary, place, share);
-    else if (cures[cause])
-        add_finding(summary, causes[cause].id,
-                    text_format("%.0f%% of the time went to %s.", share, causes[cause].phrase),
-                    cures[cause]);
+    const struct what_if *what_if = &advice->summary->what_if[change];
+    return what_if->applies ? 100 - 100 / what_if->speedup : 0;
 }
 
-static void add_doubt(struct summary *summary, struct doubts doubts)
+static void add_doubt(const struct advice *advice)
 {
+    static const char marks[] = "Mark where it takes a batch, with iopf_marks.py, iopf.h or an "
+                                "NVTX range named \"data loading\", and run again.";
+    struct doubts doubts = advice->evidence->doubts;
     if (doubts.unlinked_reader)
-        add_finding(summary, "unlinked_reader",
+        finding_add(advice, "unlinked_reader", 0,
                     text_copy("A reader worked all the time, but the trainer was not seen to wait "
                               "for it, as happens when it polls its queue."),
-                    "If that reader is the loader, take its batches with a blocking call.");
+                    text_copy(marks));
     else if (doubts.trainer_reads || doubts.trainer_maps)
-        add_finding(summary, "inline_loader",
+        finding_add(advice, "inline_loader", 0,
                     text_copy("The trainer reads the data itself, so its decoding cannot be told "
                               "from its training."),
-                    "Load in workers (in PyTorch, num_workers=2 or more) and run again.");
+                    text_copy(marks));
+    else if (advice->evidence->pipeline.marked_batches == 0 &&
+             cause_percent(advice->summary, CAUSE_UNKNOWN) >= SIGNIFICANT_PERCENT &&
+             advice->evidence->survey->dropped_events == 0)
+        finding_add(
+            advice, "unmarked_waits", 0,
+            text_copy("The trainer waited for something that may or may not be its loader."),
+            text_copy(marks));
 }
 
-void findings_add(struct summary *summary, struct doubts doubts)
+void findings_add(struct summary *summary, const struct evidence *evidence)
 {
+    struct advice advice = {summary, evidence};
     const struct device_time *total = &summary->total;
-    if (summary->verdict.input_bound == ANSWER_CANNOT_TELL)
-        add_doubt(summary, doubts);
+    enum answer answer = summary->verdict.input_bound;
     enum cause ranking[CAUSES];
     rank_causes(total, ranking);
     /* Input can matter as a whole while none of its causes does alone. */
-    bool input_needs_advice = summary->verdict.input_bound == ANSWER_YES;
+    bool input_needs_advice = answer == ANSWER_YES;
     for (const enum cause *cause = ranking; cause < ranking + CAUSES; cause++) {
-        int64_t loss = total->idle_causes[*cause];
-        bool matters = percent_of(loss, total->span) >= SIGNIFICANT_PERCENT &&
-                       loss >= total->idle_causes[ranking[0]] / DWARFED_BY;
+        bool matters = cause_percent(summary, *cause) >= SIGNIFICANT_PERCENT &&
+                       total->idle_causes[*cause] >= total->idle_causes[ranking[0]] / DWARFED_BY;
         /* With no answer, the trainer's own time may be waiting for input in disguise. */
-        if (summary->verdict.input_bound == ANSWER_CANNOT_TELL)
+        if (answer == ANSWER_CANNOT_TELL)
             matters &= *cause != CAUSE_HOST_WAIT && *cause != CAUSE_HOST_CPU;
-        if (matters || (input_needs_advice && causes[*cause].is_input))
-            add_cause(summary, *cause);
+        advice.matters[*cause] = matters || (input_needs_advice && causes[*cause].is_input);
         input_needs_advice &= !causes[*cause].is_input;
     }
+    if (answer == ANSWER_CANNOT_TELL)
+        add_doubt(&advice);
+    findings_of_storage(&advice);
+    if (answer == ANSWER_YES)
+        findings_of_loader(&advice);
+    findings_of_trainer(&advice);
 }

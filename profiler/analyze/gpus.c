@@ -9,6 +9,10 @@
 /* After --delay, CUPTI starts this soon in a process that is using a GPU already. */
 #define DELAYED_START_NS SECOND
 
+enum {
+    MIN_KERNEL_STEPS = 10
+};
+
 static struct gpu_binding *find_binding(const struct survey *survey, int64_t thread,
                                         int64_t ordinal)
 {
@@ -51,6 +55,27 @@ static void add_device(struct survey *survey, const struct event *event)
     binding->name = text_copy(event->text);
 }
 
+struct kernel_facts *gpus_kernel_of(const struct survey *survey, const struct event *work)
+{
+    size_t name = (size_t)work->gpu_work.detail;
+    if (work->gpu_work.work != GPU_KERNEL || name >= survey->kernels.count)
+        return NULL;
+    struct kernel_facts *kernel = &survey->kernels.items[name];
+    return kernel->count == 0 || kernel->ordinal == work->gpu_work.ordinal ? kernel : NULL;
+}
+
+static void add_work(struct survey *survey, const struct event *event)
+{
+    struct range time = {event->start, event->end};
+    range_include(&binding_of(survey, event->thread, event->gpu_work.ordinal)->active, time);
+    struct kernel_facts *kernel = gpus_kernel_of(survey, event);
+    if (kernel) {
+        kernel->ordinal = event->gpu_work.ordinal;
+        kernel->count++;
+        range_include(&kernel->active, time);
+    }
+}
+
 void gpus_survey_event(struct survey *survey, const struct event *event)
 {
     if (event->kind == EVENT_GPU_STATUS)
@@ -58,11 +83,46 @@ void gpus_survey_event(struct survey *survey, const struct event *event)
     else if (event->kind == EVENT_GPU_DEVICE)
         add_device(survey, event);
     else if (event->kind == EVENT_NAME)
-        *ARRAY_AT(survey->name_is_collective, event->name.id) =
+        ARRAY_AT(survey->kernels, event->name.id)->is_collective =
             strstr(event->text, "ncclKernel") || strstr(event->text, "ncclDevKernel");
     else if (event->end > 0)
-        range_include(&binding_of(survey, event->thread, event->gpu_work.ordinal)->active,
-                      (struct range){event->start, event->end});
+        add_work(survey, event);
+}
+
+static int by_count(const void *a, const void *b)
+{
+    const struct kernel_facts *left = *(const struct kernel_facts *const *)a,
+                              *right = *(const struct kernel_facts *const *)b;
+    return left->count != right->count ? ORDER(left->count, right->count) : ORDER(left, right);
+}
+
+/* More kernels run once a step than any other number of times. Each votes for its count with the
+ * time over which it was in use, which leaves out those that tuning tried. */
+const struct kernel_facts *gpus_step_kernel(const struct survey *survey)
+{
+    ARRAY(const struct kernel_facts *) sorted = {0};
+    ARRAY_FOR_EACH (kernel, survey->kernels)
+        if (kernel->count >= MIN_KERNEL_STEPS)
+            *ARRAY_ADD(sorted) = kernel;
+    ARRAY_SORT(sorted, by_count);
+    const struct kernel_facts *best = NULL;
+    double best_votes = 0;
+    for (size_t first = 0, next = 0; first < sorted.count; first = next) {
+        const struct kernel_facts *longest = sorted.items[first];
+        double votes = 0;
+        for (; next < sorted.count && sorted.items[next]->count <= sorted.items[first]->count + 1;
+             next++) {
+            votes += (double)range_length(sorted.items[next]->active);
+            if (range_length(sorted.items[next]->active) > range_length(longest->active))
+                longest = sorted.items[next];
+        }
+        if (votes > best_votes) {
+            best = longest;
+            best_votes = votes;
+        }
+    }
+    free(sorted.items);
+    return best;
 }
 
 static bool is_same_gpu(const struct gpu_binding *a, const struct gpu_binding *b)

@@ -73,8 +73,10 @@ static void explain_other_wait(const struct host *host, int64_t thread, const st
     /* A child that computes and answers through a pipe may be decoding data that it inherited. */
     bool is_like_a_worker =
         piece->slice->queue && survey->processes.items[waker->process].parent == own_process;
-    divide(blame, piece->blocked, 0,
-           doubtful + (is_like_a_worker || !host->pipeline_is_visible ? effort.running : 0));
+    doubtful += is_like_a_worker || !host->pipeline_is_visible ? effort.running : 0;
+    divide(blame, piece->blocked, 0, doubtful);
+    blame->parts[PART_REPORTING] += piece->blocked * MAX(1 - doubtful, 0);
+    blame->reported_to = waker->actor;
 }
 
 static void explain_blocked(const struct host *host, int64_t thread, const struct piece *piece,
@@ -85,9 +87,11 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
     switch (slice->blocked_on) {
     case BLOCKED_ON_READ:
         blame_add(blame, CAUSE_STORAGE_READ, slice->place, time);
+        blame->parts[PART_OWN_STORAGE] += time;
         break;
     case BLOCKED_ON_METADATA:
         blame_add(blame, CAUSE_STORAGE_METADATA, slice->place, time);
+        blame->parts[PART_OWN_STORAGE] += time;
         break;
     case BLOCKED_ON_WRITE:
         blame_add(blame, CAUSE_STORAGE_WRITE, slice->place, time);
@@ -105,6 +109,7 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
             blame_add(blame, CAUSE_NETWORK, slice->place, time);
         else
             blame_add(blame, host->pipeline_is_visible ? CAUSE_HOST_WAIT : CAUSE_UNKNOWN, 0, time);
+        blame->parts[PART_REPORTING] += !slice->place && host->pipeline_is_visible ? time : 0;
         break;
     case BLOCKED_ON_WAKER:
     case BLOCKED_OUTSIDE_CALLS:
@@ -116,6 +121,29 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
     default: /* software too, since a data set can consist of source code */
         blame_add(blame, CAUSE_UNKNOWN, 0, time);
     }
+}
+
+/* Within a loader's marked call, all of the time is input. */
+static void explain_loading(const struct host *host, int64_t thread, const struct piece *piece,
+                            struct blame *blame)
+{
+    double cpu = piece->cpu - piece->storage_cpu;
+    blame_add(blame, CAUSE_PREPROCESS, 0, cpu);
+    blame_add(blame, CAUSE_CPU_STARVED, 0, piece->runnable);
+    blame->parts[PART_HAND_OFF] += host->has_suppliers ? cpu + piece->runnable : 0;
+    if (piece->blocked + piece->storage_cpu <= 0)
+        return;
+    struct blame blocked = {0};
+    explain_blocked(host, thread, piece, &blocked);
+    for (int cause = 0; cause < CAUSES; cause++) {
+        if (!causes[cause].is_input) {
+            blocked.causes[cause == CAUSE_HOST_CPU ? CAUSE_PREPROCESS : CAUSE_LOADER_OTHER] +=
+                blocked.causes[cause];
+            blocked.causes[cause] = 0;
+        }
+    }
+    blocked.parts[PART_REPORTING] = 0;
+    blame_add_scaled(blame, &blocked, 1);
 }
 
 static bool is_waiting_for_work(const struct slice *slice)
@@ -130,14 +158,23 @@ void host_explain(const struct host *host, int64_t thread, struct range range, s
     int64_t trainer = process_of_thread(survey, thread)->trainer;
     struct piece piece;
     while (timeline_next(timeline_of(host, thread), &range, &piece)) {
+        if (piece.slice->span == SPAN_STARTUP) {
+            blame_add(blame, CAUSE_LOADER_STARTUP, 0, (double)range_length(piece.time));
+            continue;
+        }
         if (feeders_awaited(host->feeders, thread, piece.slice)) {
             feeders_split(host->feeders, thread, piece.slice, (double)range_length(piece.time),
                           blame);
             continue;
         }
+        if (piece.slice->span == SPAN_LOAD) {
+            explain_loading(host, thread, &piece, blame);
+            continue;
+        }
         bool copies = piece.slice->copies_data && survey->gpus.count > 0;
         blame_add(blame, copies ? CAUSE_PREPROCESS : CAUSE_HOST_CPU, 0,
                   piece.cpu - piece.storage_cpu + piece.runnable);
+        blame->parts[PART_RUNNABLE] += copies ? 0 : piece.runnable;
         if (piece.blocked + piece.storage_cpu <= 0)
             continue;
         if (trainer && thread != trainer && is_waiting_for_work(piece.slice)) {

@@ -7,9 +7,10 @@
 struct host {
     const struct timelines *timelines;
     struct feeders *feeders;
-    /* The input is accounted for: a supplier is linked, or the trainer reads. Otherwise anything
-     * that it waits for could be a loader whose reads were not seen. */
+    /* The input is accounted for: a supplier is linked, loading is marked, or the trainer reads.
+     * Otherwise anything that it waits for could be a loader whose reads were not seen. */
     bool pipeline_is_visible;
+    bool has_suppliers;
 };
 
 /* Adds exactly the range's length to `blame`. */

@@ -26,8 +26,21 @@ static bool starts_in_loss(const struct survey *survey, struct range *range)
     return loss.start <= range->start;
 }
 
-void ledger_book(struct ledger *ledger, struct range range, const struct host *host, int64_t thread,
-                 enum cause cause)
+static void charge_debt(struct blame *blame, const struct entry *entry)
+{
+    double owed = 0;
+    for (int cause = 0; cause < CAUSES; cause++) {
+        if (!causes[cause].is_input && cause != CAUSE_UNKNOWN) {
+            owed += entry->owed_share * blame->causes[cause];
+            blame->causes[cause] *= 1 - entry->owed_share;
+        }
+    }
+    blame->parts[PART_RUNNABLE] *= 1 - entry->owed_share;
+    blame->parts[PART_REPORTING] *= 1 - entry->owed_share;
+    blame_add_like(blame, entry->debt, owed);
+}
+
+void ledger_book(struct ledger *ledger, struct range range, const struct entry *entry)
 {
     int64_t length = interval_length(ledger);
     int64_t end = MIN(range.end, ledger->window.end);
@@ -37,18 +50,23 @@ void ledger_book(struct ledger *ledger, struct range range, const struct host *h
         part.end = MIN(end, ledger->window.start + (interval + 1) * length);
         struct blame blame = {0};
         bool lost = starts_in_loss(ledger->survey, &part);
-        if (thread && !lost)
-            host_explain(host, thread, part, &blame);
+        if (entry->thread && !lost)
+            host_explain(entry->host, entry->thread, part, &blame);
         else
-            blame_add(&blame, lost ? CAUSE_UNKNOWN : cause, 0, (double)range_length(part));
+            blame_add(&blame, lost ? CAUSE_UNKNOWN : entry->cause, 0, (double)range_length(part));
+        if (entry->owed_share > 0)
+            charge_debt(&blame, entry);
+        blame.parts[PART_AFTER_SYNC] = entry->follows_sync ? blame.causes[CAUSE_HOST_CPU] : 0;
         for (int index = 0; index < CAUSES; index++)
             ledger->idle[interval][index] += blame.causes[index];
+        ledger->runnable[interval] += blame.parts[PART_RUNNABLE];
+        blame_add_scaled(&ledger->total, &blame, 1);
         for (int index = 0; index < BLAMED_PLACES; index++)
             ledger->idle_by_place[blame.places[index].place] += blame.places[index].time;
     }
 }
 
-void ledger_close(struct ledger *ledger, struct device_summary *device)
+void ledger_close(struct ledger *ledger, double starved_share, struct device_summary *device)
 {
     struct device_time *time = &device->time;
     *time = (struct device_time){range_length(ledger->window), ledger->busy,
@@ -59,6 +77,8 @@ void ledger_close(struct ledger *ledger, struct device_summary *device)
         struct interval *interval = ARRAY_ADD(device->intervals);
         interval->start = start;
         interval->end = start = MIN(start + interval_length(ledger), ledger->window.end);
+        ledger->idle[index][CAUSE_CPU_STARVED] += starved_share * ledger->runnable[index];
+        ledger->idle[index][CAUSE_HOST_CPU] -= starved_share * ledger->runnable[index];
         for (int cause = 0; cause < CAUSES; cause++) {
             if (cause == CAUSE_HOST_CPU && !device->is_gpu)
                 continue;

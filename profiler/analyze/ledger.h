@@ -12,13 +12,25 @@ struct ledger {
     struct range window;
     int64_t busy, copy_only, collective_only;
     double idle[LEDGER_INTERVALS][CAUSES];
+    double runnable[LEDGER_INTERVALS]; /* the part of host_cpu spent waiting for a core */
+    struct blame total;
     double *idle_by_place; /* shared by all devices */
 };
 
-/* Books `range`, as far as it is in the window, to what `thread` was doing. With a thread of 0,
- * books it to `cause`. Where records were lost it is unknown either way. */
-void ledger_book(struct ledger *ledger, struct range range, const struct host *host, int64_t thread,
-                 enum cause cause);
+/* How to explain some idle time. Where records were lost it is unknown regardless. */
+struct entry {
+    const struct host *host;
+    int64_t thread; /* by what this thread was doing, or if it is 0 by `cause` */
+    enum cause cause;
+    bool follows_sync;
+    /* This share of what is known not to be input is owed to earlier input, divided as `debt`. */
+    double owed_share;
+    const struct blame *debt;
+};
 
-/* Fills in the device's times so that they add up exactly. */
-void ledger_close(struct ledger *ledger, struct device_summary *device);
+/* Books `range`, as far as it is in the window. */
+void ledger_book(struct ledger *ledger, struct range range, const struct entry *entry);
+
+/* Fills in the device's times so that they add up exactly. `starved_share` of the trainer's waits
+ * for a core were the loader's doing. */
+void ledger_close(struct ledger *ledger, double starved_share, struct device_summary *device);

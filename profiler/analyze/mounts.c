@@ -49,20 +49,31 @@ static void add_disk_sample(struct mount_facts *mount, const struct event *event
         (struct disk_sample){{event->start, event->end}, event->disk.busy, event->disk.bytes_read};
 }
 
+static void add_memory_sample(struct survey *survey, const struct event *event)
+{
+    if (survey->cache_room == NOT_MEASURED || event->memory.cache_room < survey->cache_room)
+        survey->cache_room = event->memory.cache_room;
+    if (event->memory.pages_swapped_in > 0)
+        *ARRAY_ADD(survey->swap_ins) = (struct disk_sample){
+            {event->start, event->end}, .bytes_read = event->memory.pages_swapped_in};
+}
+
 void mounts_survey_event(struct survey *survey, const struct event *event)
 {
     if (event->kind == EVENT_MOUNT)
         add_mount(ARRAY_AT(survey->mounts, event->mount.id), event);
+    else if (event->kind == EVENT_MEMORY)
+        add_memory_sample(survey, event);
     else
         add_disk_sample(ARRAY_AT(survey->mounts, event->disk.mount), event);
 }
 
-static size_t first_sample_after(const struct mount_facts *mount, int64_t time)
+static size_t first_sample_after(const struct disk_sample *samples, size_t count, int64_t time)
 {
-    size_t low = 0, high = mount->samples.count;
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (mount->samples.items[middle].time.end < time)
+        if (samples[middle].time.end < time)
             low = middle + 1;
         else
             high = middle;
@@ -74,7 +85,7 @@ static size_t first_sample_after(const struct mount_facts *mount, int64_t time)
 bool mount_may_have_read(const struct mount_facts *mount, struct range time, int64_t bytes)
 {
     const struct disk_sample *samples = mount->samples.items;
-    size_t index = first_sample_after(mount, time.start);
+    size_t index = first_sample_after(samples, mount->samples.count, time.start);
     if (index == mount->samples.count || samples[index].time.start > time.start)
         return mount->medium != MEDIUM_MEMORY;
     int64_t read = 0;
@@ -86,6 +97,16 @@ bool mount_may_have_read(const struct mount_facts *mount, struct range time, int
             return false;
     }
     return samples[index - 1].time.end < time.end;
+}
+
+int64_t mounts_pages_swapped_in(const struct survey *survey, struct range time)
+{
+    const struct disk_sample *samples = survey->swap_ins.items;
+    int64_t pages = 0;
+    for (size_t index = first_sample_after(samples, survey->swap_ins.count, time.start);
+         index < survey->swap_ins.count && samples[index].time.start <= time.end; index++)
+        add_amount(&pages, samples[index].bytes_read);
+    return pages;
 }
 
 char *mount_describe(const struct mount_facts *mount, int64_t median_stall)

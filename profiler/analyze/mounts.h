@@ -1,4 +1,4 @@
-/* The survey's part for mounts, and their place in the summary. */
+/* The survey's part for mounts and swap, and their place in the summary. */
 #pragma once
 
 #include "analyze/survey.h"
@@ -9,6 +9,9 @@ void mounts_survey_event(struct survey *survey, const struct event *event);
  * can rule it out.
  */
 bool mount_may_have_read(const struct mount_facts *mount, struct range time, int64_t bytes);
+
+/* By the whole machine, in the samples that touch `time`. */
+int64_t mounts_pages_swapped_in(const struct survey *survey, struct range time);
 
 /* In words. `median_stall` is that of its blocked reads. */
 char *mount_describe(const struct mount_facts *mount, int64_t median_stall);

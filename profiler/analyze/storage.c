@@ -1,5 +1,6 @@
 #include "analyze/storage.h"
 
+#include "analyze/access.h"
 #include "analyze/histogram.h"
 #include "analyze/mapped.h"
 #include "analyze/mounts.h"
@@ -18,6 +19,7 @@ struct last_call {
     int64_t file;
     int64_t end;
     bool is_request;
+    struct event call;
 };
 
 struct storage {
@@ -25,6 +27,7 @@ struct storage {
     struct range window;
     struct file_table table;
     struct mapped mapped;
+    struct access access;
     struct place_state *places;
     struct last_call *last_calls; /* by thread */
     int64_t device_bytes_explained;
@@ -37,6 +40,7 @@ struct storage *storage_new(struct survey *survey, struct range window, size_t t
     *storage = (struct storage){survey, window, {survey, top, handle, context}};
     file_table_init(&storage->table);
     mapped_init(&storage->mapped, survey);
+    access_init(&storage->access, survey, window);
     storage->places = checked(calloc(survey->places.chosen.count, sizeof *storage->places));
     storage->last_calls = checked(calloc(survey->threads.count, sizeof *storage->last_calls));
     return storage;
@@ -56,7 +60,7 @@ static struct target target_of(const struct storage *storage, int64_t id)
 {
     const struct file_state *file = file_of(storage, id);
     return (struct target){(uint32_t)id, file->place, medium_of(storage, file) == MEDIUM_NETWORK,
-                           file->is_output};
+                           file->is_output, medium_of(storage, file) == MEDIUM_MEMORY};
 }
 
 static bool in_window(const struct storage *storage, int64_t time)
@@ -110,8 +114,12 @@ static struct target add_call(struct storage *storage, const struct event *event
     enum operation operation = event->call.operation;
     struct last_call *last = &storage->last_calls[event->thread];
     if (operation != OP_UNMAP && operation != OP_INHERIT_MAP)
-        *last = (struct last_call){event->call.file, event->end,
-                                   event->kind == EVENT_REQUEST || operation == OP_RING_READ};
+        *last =
+            (struct last_call){event->call.file, event->end,
+                               event->kind == EVENT_REQUEST || operation == OP_RING_READ, *event};
+    access_add_call(&storage->access, file, event);
+    if (event->kind == EVENT_REQUEST)
+        access_add_blocked(&storage->access, file, event);
     if (operation == OP_READ) {
         file->is_output = false;
         add_read(storage, file, event);
@@ -138,6 +146,15 @@ static int64_t mapped_target(struct storage *storage, const struct event *usage)
     return folder;
 }
 
+/* The kernel counts swapped pages for the whole machine only. Each fault in them brings one in. */
+static bool may_be_swap(const struct storage *storage, const struct event *usage)
+{
+    int64_t faults = usage->usage.major_faults;
+    return faults > 0 &&
+           mounts_pages_swapped_in(storage->survey, (struct range){usage->start, usage->end}) >
+               faults / 2;
+}
+
 /* Starting I/O makes a call long, so counters that follow a call at once hold its bytes. Other
  * bytes are a mapping's. Faults with no data mapped bring in code or swap. */
 static struct target add_usage(struct storage *storage, const struct event *event)
@@ -145,10 +162,18 @@ static struct target add_usage(struct storage *storage, const struct event *even
     struct last_call call = storage->last_calls[event->thread];
     storage->last_calls[event->thread] = (struct last_call){0};
     int64_t bytes = event->usage.device_bytes, faults = event->usage.major_faults;
+    if (may_be_swap(storage, event)) {
+        add_amount(&storage->device_bytes_explained, bytes);
+        return (struct target){.is_swap = true};
+    }
+    bool follows_call = call.file && event->end - call.end < SAME_MOMENT_NS;
+    if (follows_call && !call.is_request && event->usage.voluntary_switches > 0)
+        access_add_blocked(&storage->access, file_of(storage, call.file), &call.call);
     if (bytes == 0 && faults == 0)
         return (struct target){0};
     int64_t mapped = mapped_target(storage, event);
-    bool follows_call = call.file && event->end - call.end < SAME_MOMENT_NS;
+    if (mapped)
+        access_add_faults(&storage->access, file_of(storage, mapped), event);
     int64_t file = mapped && (faults || !follows_call) ? mapped
                    : follows_call || !faults           ? call.file
                                                        : 0;
@@ -192,9 +217,12 @@ static void summarize_place(const struct storage *storage, size_t index, double 
     const struct place *place = &storage->survey->places.chosen.items[index];
     const struct mount_facts *mount = &storage->survey->mounts.items[place->mount];
     const struct place_state *state = &storage->places[index];
+    struct access_facts access = storage->access.places[index].facts;
     const struct tally *tally = &storage->table.places[index];
-    if (tally->reads == 0 && tally->stall == 0 && tally->device_bytes == 0 && idle < 1)
+    if (tally->reads == 0 && tally->stall == 0 && tally->device_bytes == 0 && idle < 1) {
+        free(access.pattern);
         return;
+    }
     *ARRAY_ADD(summary->places) =
         (struct place_summary){text_copy(place->path),
                                text_copy(mount->point ? mount->point : ""),
@@ -207,7 +235,9 @@ static void summarize_place(const struct storage *storage, size_t index, double 
                                histogram_latency(&state->calls),
                                histogram_latency(&state->requests),
                                state->depth_sum / (double)MAX(state->requests.count, 1),
-                               state->max_depth};
+                               state->max_depth,
+                               mount->medium == MEDIUM_NETWORK,
+                               access};
 }
 
 static int by_harm(const void *a, const void *b)
@@ -223,6 +253,7 @@ int64_t storage_finish(struct storage *storage, const double *idle_by_place,
                        struct summary *summary)
 {
     file_table_finish(&storage->table, summary);
+    access_finish(&storage->access);
     for (size_t index = 0; index < storage->survey->places.chosen.count; index++) {
         if (index > 0)
             summarize_place(storage, index, idle_by_place[index], summary);
@@ -235,6 +266,7 @@ int64_t storage_finish(struct storage *storage, const double *idle_by_place,
     int64_t explained = storage->device_bytes_explained;
     file_table_free(&storage->table);
     mapped_free(&storage->mapped);
+    access_free(&storage->access);
     free(storage->places);
     free(storage->last_calls);
     free(storage);

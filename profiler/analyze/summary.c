@@ -9,7 +9,7 @@ const struct cause_info causes[CAUSES] = {
     [CAUSE_PREPROCESS] = {"preprocess", true, "Loader on the CPU",
                           "waits for the loader's decoding and other CPU work"},
     [CAUSE_CPU_STARVED] = {"cpu_starved", true, "Loader short of cores",
-                           "waits for a loader that had no core to run on"},
+                           "the loader having no core, or taking the trainer's"},
     [CAUSE_LOADER_STARTUP] = {"loader_startup", true, "Starting workers",
                               "waits for workers to start"},
     [CAUSE_LOADER_OTHER] = {"loader_other", true, "Loader, no finer evidence",
@@ -56,6 +56,7 @@ void summary_free(struct summary *summary)
         free(place->path);
         free(place->mount_point);
         free(place->storage);
+        free(place->access.pattern);
     }
     ARRAY_FOR_EACH (file, summary->files)
         free(file->path);
@@ -70,11 +71,13 @@ void summary_free(struct summary *summary)
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(*warning);
-    void *owned[] = {
-        summary->devices.items,  summary->places.items,   summary->files.items,
-        summary->mounts.items,   summary->findings.items, summary->verdict.answer,
-        summary->verdict.detail, summary->run.command,    summary->run.host,
-        summary->run.label,      summary->run.version,    summary->coverage.warnings.items};
+    void *owned[] = {summary->devices.items,    summary->places.items,
+                     summary->files.items,      summary->mounts.items,
+                     summary->findings.items,   summary->verdict.answer,
+                     summary->verdict.detail,   summary->run.command,
+                     summary->run.host,         summary->phases.epoch_starts.items,
+                     summary->data_set.outlook, summary->run.label,
+                     summary->run.version,      summary->coverage.warnings.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
     *summary = (struct summary){0};

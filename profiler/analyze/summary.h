@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "predict/what_if.h"
 #include "store/run_file.h"
 
 enum cause {
@@ -58,6 +59,27 @@ struct latency {
     int64_t mean, median, p99; /* NOT_MEASURED without a count */
 };
 
+/* Calls that blocked, by whether another was in flight when they began. Over the whole run. */
+struct overlap_effect {
+    int64_t lone, lone_time;
+    int64_t overlapped, overlapped_time;
+};
+
+/* How a place was read. Past 16,384 files or ranges, their counts and sizes are estimates. */
+struct access_facts {
+    char *pattern;         /* of its files' paths below it, or NULL */
+    int64_t files, size;   /* those read or mapped, over the whole run */
+    int64_t located_bytes; /* read at known offsets; the next two are parts of it */
+    int64_t distinct_bytes;
+    int64_t leading_bytes; /* in unbroken runs from a file's start */
+    int64_t direct_bytes;
+    int64_t bytes_written;
+    int64_t blocked_reads, blocked_read_time, blocked_read_bytes;
+    int64_t metadata_calls, metadata_time; /* those that blocked */
+    int64_t faults;
+    struct overlap_effect overlap;
+};
+
 /* A folder of files that belong together, within the window. */
 struct place_summary {
     char *path;
@@ -72,6 +94,8 @@ struct place_summary {
     struct latency requests; /* io_uring and libaio: from submission to completion */
     double mean_depth;       /* requests in flight when one was submitted */
     int64_t max_depth;
+    bool is_network;
+    struct access_facts access;
 };
 
 struct mount_summary {
@@ -95,6 +119,7 @@ struct finding {
     const char *id;
     char *text;
     char *cure;
+    int64_t gain; /* the part of the window that the cure would win back */
 };
 
 enum answer {
@@ -103,13 +128,56 @@ enum answer {
     ANSWER_CANNOT_TELL
 };
 
+enum step_source {
+    STEPS_NOT_FOUND,
+    STEPS_FROM_STEP_MARKS,
+    STEPS_FROM_BATCHES,
+    STEPS_FROM_KERNELS,
+    STEPS_FROM_HAND_OFFS,
+    STEP_SOURCES,
+};
+
+struct phases {
+    int64_t first_step_at;
+    enum step_source step_source;
+    int64_t steps, step_time; /* in the window; the time is their mean */
+    int64_t epochs;           /* begun in the whole run */
+    int64_t epochs_in_window;
+    ARRAY(int64_t) epoch_starts; /* of the second and later ones */
+    int64_t other_bursts;
+    /* A first epoch that read from storage, before cached ones. Its end is 0 if there is none. */
+    struct cold_epoch {
+        int64_t start, end, step_time;
+        struct device_time time;
+        const char *bound;
+        enum answer input_bound;
+    } cold_epoch;
+    struct step_change {
+        int64_t at; /* or 0 */
+        int64_t before, after;
+        const char *cause; /* or "compute" */
+    } change;
+};
+
+struct data_set_summary {
+    int64_t bytes;
+    int64_t cache_room;
+    bool is_whole; /* otherwise `bytes` is a lower bound */
+    bool is_cached;
+    bool bypasses_cache;
+    bool exceeds_memory;
+    enum answer lasts; /* whether storage will play the same part in later epochs */
+    char *outlook;     /* or NULL */
+};
+
 struct run_facts {
     char *command; /* quoted for a shell */
     char *host;
     char *label; /* or NULL */
     char *version;
     int64_t launched; /* Unix time */
-    int64_t cores;
+    int64_t cores, machine_cores;
+    int64_t cpu_quota;    /* in thousandths of a core, or 0 */
     int64_t began, ended; /* the recording */
     int64_t wait_status;  /* NOT_MEASURED if the job outlived the recording */
 };
@@ -132,7 +200,10 @@ struct summary {
     ARRAY(struct place_summary) places; /* slowest first */
     ARRAY(struct file_summary) files;   /* slowest first */
     ARRAY(struct mount_summary) mounts;
-    ARRAY(struct finding) findings;
+    struct phases phases;
+    struct data_set_summary data_set;
+    struct what_if what_if[CHANGES];
+    ARRAY(struct finding) findings; /* largest gain first */
     struct {
         bool partial;
         int64_t events;

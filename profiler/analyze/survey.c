@@ -2,6 +2,7 @@
 
 #include "analyze/data_use.h"
 #include "analyze/gpus.h"
+#include "analyze/marks.h"
 #include "analyze/mounts.h"
 #include "base/text.h"
 
@@ -60,6 +61,12 @@ static void add_note(struct survey *survey, const struct event *event)
         break;
     case NOTE_CORES:
         run->cores = event->note.value;
+        break;
+    case NOTE_CPU_QUOTA:
+        run->cpu_quota = MAX(event->note.value, 0);
+        break;
+    case NOTE_MACHINE_CORES:
+        run->machine_cores = event->note.value;
         break;
     case NOTE_RECORDING_BEGAN:
         survey->began = true;
@@ -135,6 +142,10 @@ static void add_link(struct survey *survey, const struct event *event)
     }
     link->count++;
     add_amount(&link->waited, event->end - event->start);
+    if (thread_facts(survey, key.waiter)->span == SPAN_LOAD)
+        add_amount(&link->waited_in_marks, event->end - event->start);
+    struct process_facts *giver = process_of_thread(survey, key.waker);
+    giver->has_handed_over |= giver != process_of_thread(survey, key.waiter);
     add_amount(&link->bytes, event->wait.bytes);
     link->last_cpu = cpu;
 }
@@ -200,6 +211,7 @@ static void survey_event(void *context, const struct event *event)
         break;
     case EVENT_MOUNT:
     case EVENT_DISK:
+    case EVENT_MEMORY:
         mounts_survey_event(survey, event);
         break;
     case EVENT_FILE:
@@ -213,7 +225,7 @@ static void survey_event(void *context, const struct event *event)
                    event->process_cpu.cpu);
         break;
     case EVENT_MARK:
-    case EVENT_MEMORY:
+        marks_survey_event(survey, event);
         break;
     case EVENT_LOSS:
         add_amount(&survey->dropped_events, event->loss.count);
@@ -284,6 +296,7 @@ bool survey_run(struct survey *survey, struct run *run, struct error *error)
 {
     *survey = (struct survey){.run = {text_copy(""), text_copy(""), .version = text_copy(""),
                                       .wait_status = NOT_MEASURED},
+                              .cache_room = NOT_MEASURED,
                               .kernel_bytes_read = NOT_MEASURED,
                               .kernel_device_bytes = NOT_MEASURED};
     ARRAY_EXTEND(survey->threads, 1);
@@ -323,16 +336,16 @@ void survey_free(struct survey *survey)
         free(survey->blind[kind].names.items);
     }
     table_free(&survey->peers, free);
+    table_free(&survey->loaders, free);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         free(binding->name);
     table_free(&survey->links, free);
     places_free(&survey->places);
-    void *owned[] = {
-        survey->threads.items, survey->processes.items,    survey->mounts.items,
-        survey->files.items,   survey->gpu_bindings.items, survey->name_is_collective.items,
-        survey->gpus.items,    survey->losses.items,       survey->gpu_failure,
-        survey->run.command,   survey->run.host,           survey->run.label,
-        survey->run.version};
+    void *owned[] = {survey->threads.items,  survey->processes.items,    survey->mounts.items,
+                     survey->files.items,    survey->gpu_bindings.items, survey->kernels.items,
+                     survey->swap_ins.items, survey->gpus.items,         survey->losses.items,
+                     survey->gpu_failure,    survey->run.command,        survey->run.host,
+                     survey->run.label,      survey->run.version};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

@@ -41,10 +41,13 @@ struct thread_facts {
     struct traffic network;
     bool downloads; /* its TCP reads count as data */
     int64_t launches;
+    int64_t marked_batches;
+    enum span span; /* at the present point of the pass */
     /* Set by roles_assign(). */
     enum role role;
     int64_t actor; /* itself in a trainer's process, otherwise its process's main thread */
     int hops_from_reader;
+    bool in_pipeline;   /* a supplier whose work reaches the trainer */
     bool feeds_trainer; /* its actor has ended a wait of the trainer */
 };
 
@@ -61,6 +64,12 @@ struct process_facts {
     int64_t bytes_written;
     int64_t heaviest_bytes; /* read by any one process in the middle of its life */
     bool is_reader;
+    bool is_marked_worker;
+    int64_t ready_at; /* when it had started and turned to the data, or 0 */
+    bool has_handed_over;
+    int64_t marked_batches;
+    int64_t most_batches; /* of any one loader */
+    enum framework framework;
     int64_t data_mappings; /* at the present point of the pass */
     bool used_gpu;
     bool gpu_unfinished;
@@ -76,6 +85,7 @@ struct link {
     } key;
     int64_t count;
     int64_t waited;
+    int64_t waited_in_marks;
     int64_t bytes;
     int64_t first_cpu, last_cpu; /* the waiter's, at the first and last of them */
 };
@@ -117,6 +127,14 @@ struct gpu_facts {
     struct range active;
 };
 
+/* The launches of one kernel, on the first GPU that ran it. */
+struct kernel_facts {
+    bool is_collective;
+    int64_t ordinal;
+    int64_t count;
+    struct range active;
+};
+
 struct surveyed_file {
     struct folder *folder; /* NULL for software */
     struct traffic *peer;  /* if it is a TCP peer */
@@ -141,12 +159,15 @@ struct survey {
     ARRAY(struct process_facts) processes;
     ARRAY(struct mount_facts) mounts;
     ARRAY(struct surveyed_file) files;
-    ARRAY(bool) name_is_collective;
+    ARRAY(struct kernel_facts) kernels;
     ARRAY(struct gpu_binding) gpu_bindings;
     ARRAY(struct gpu_facts) gpus; /* those that did work */
     ARRAY(struct range) losses;   /* sorted and disjoint */
     struct table links;
     struct table peers;
+    struct table loaders;
+    ARRAY(struct disk_sample) swap_ins; /* only the times with any; in pages */
+    int64_t cache_room;                 /* the least in the run, or NOT_MEASURED */
     struct places places;
 };
 

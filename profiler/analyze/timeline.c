@@ -146,6 +146,7 @@ static void add_own(struct timelines *timelines, int64_t thread, struct slice sl
     if (slice.blocked_on == BLOCKED_ON_NOTHING)
         slice.runnable = range_length(slice.time) - slice.cpu;
     struct timeline *timeline = &timelines->threads[thread];
+    slice.span = timeline->span;
     series_add(&timeline->own, slice, timelines->unexplained_from, ++timeline->unsettled);
     if (timeline->unsettled >= MAX_UNSETTLED)
         settle(timelines, thread);
@@ -218,6 +219,8 @@ static void add_usage(struct timelines *timelines, const struct event *event, st
     if (has_call) {
         call.time = (struct range){MIN(MAX(call.time.start, time.start), time.end), time.end};
         int64_t off_in_call = MIN(range_length(call.time), off_cpu);
+        if (faulted.is_swap && is_storage(call.blocked_on))
+            call = (struct slice){call.time, .since_woken = -1, .blocked_on = BLOCKED_ON_FAULT};
         call = finish_call(call, timeline->call_bytes, off_in_call, event);
         time.end = call.time.start;
         off_cpu -= off_in_call;
@@ -248,7 +251,7 @@ static enum blocked_on blocked_on_call(const struct event *event, struct target 
         return BLOCKED_UNSEEN;
     if (target.is_network)
         return BLOCKED_ON_NETWORK;
-    if (!target.place)
+    if (!target.place || target.is_memory)
         return BLOCKED_ON_SOFTWARE;
     /* Closing is when stdio and file servers write out. */
     return event->call.operation == OP_CLOSE && target.is_output
@@ -328,6 +331,8 @@ void timelines_add(struct timelines *timelines, const struct event *event, struc
         add_wait(&timelines->threads[event->thread], event);
     else if (event->kind == EVENT_USAGE)
         add_usage(timelines, event, target);
+    else if (event->kind == EVENT_MARK)
+        timelines->threads[event->thread].span = event->mark.span;
     else if (event->kind == EVENT_SCHEDULE)
         add_schedule(timelines, event);
     else if (event->kind == EVENT_PROCESS_CPU)

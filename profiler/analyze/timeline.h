@@ -28,6 +28,8 @@ struct target {
     uint32_t place; /* 0 if it is not data */
     bool is_network;
     bool is_output;
+    bool is_memory; /* on tmpfs, which is not storage */
+    bool is_swap;   /* the faults may have brought in swapped pages */
 };
 
 /* A long call's counters are stamped with its end, give or take the order of records. */
@@ -46,6 +48,7 @@ struct slice {
     uint32_t waker;
     uint32_t queue;
     uint8_t blocked_on;
+    uint8_t span;     /* an enum span */
     bool copies_data; /* a read of data that did not block */
 };
 
@@ -68,6 +71,7 @@ struct timeline {
     int64_t cpu_left;
     struct slice call; /* the latest long call, until its counters arrive */
     int64_t call_bytes;
+    enum span span;
     bool is_remembered;
 };
 

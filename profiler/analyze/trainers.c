@@ -93,7 +93,7 @@ static struct process_facts *find_cpu_trainer_process(const struct survey *surve
             busiest = id;
         bool only_copies =
             !consumers[id] && processes[id].bytes_written > processes[id].data.bytes / 2;
-        if (!processes[id].is_reader || only_copies)
+        if ((!processes[id].is_reader || only_copies) && !processes[id].marked_batches)
             continue;
         int64_t end = id;
         for (int hop = 0; hop < MAX_HOPS && consumers[end]; hop++)

@@ -63,16 +63,17 @@ static enum answer find_answer(const struct summary *summary, struct doubts doub
     int64_t could_be_input = input_time(total) + total->idle_causes[CAUSE_UNKNOWN];
     bool is_gpu = summary->devices.items[0].is_gpu;
     int64_t trainer_cpu = is_gpu ? total->idle_causes[CAUSE_HOST_CPU] : total->busy;
-    if (doubts.trainer_reads || doubts.trainer_maps || doubts.unlinked_reader ||
-        doubts.unseen_reads)
+    bool waits_may_hide =
+        !doubts.loading_is_marked && (doubts.unlinked_reader || doubts.unseen_reads);
+    if (doubts.trainer_reads || doubts.trainer_maps || waits_may_hide)
         could_be_input += trainer_cpu;
-    if (doubts.unlinked_reader || doubts.unseen_reads)
+    if (waits_may_hide)
         could_be_input += total->idle_causes[CAUSE_HOST_WAIT];
     return total->span == 0 || is_significant(could_be_input, total) ? ANSWER_CANNOT_TELL
                                                                      : ANSWER_NO;
 }
 
-static const char *storage_clause(const struct device_time *total)
+static const char *storage_clause(const struct device_time *total, struct doubts doubts)
 {
     const int64_t *idle = total->idle_causes;
     int64_t storage = idle[CAUSE_STORAGE_READ] + idle[CAUSE_STORAGE_METADATA];
@@ -81,7 +82,8 @@ static const char *storage_clause(const struct device_time *total)
         return "and storage is the main reason";
     if (storage >= input / 5 || is_significant(storage, total))
         return "and storage is part of the reason";
-    if (storage + idle[CAUSE_LOADER_OTHER] + idle[CAUSE_UNKNOWN] >= input / 5)
+    bool loader_is_unseen = doubts.loading_is_marked && doubts.unlinked_reader;
+    if (loader_is_unseen || storage + idle[CAUSE_LOADER_OTHER] + idle[CAUSE_UNKNOWN] >= input / 5)
         return "but whether storage has a part in it is unknown";
     return "but storage is not the reason";
 }
@@ -91,7 +93,7 @@ static char *first_sentence(const struct summary *summary, struct doubts doubts)
     const struct device_time *total = &summary->total;
     const int64_t *idle = total->idle_causes;
     if (summary->verdict.input_bound == ANSWER_YES)
-        return text_format("Yes: data loading limits this job, %s.", storage_clause(total));
+        return text_format("Yes: data loading limits this job, %s.", storage_clause(total, doubts));
     if (summary->verdict.input_bound == ANSWER_NO)
         return text_format("No: data loading does not limit this job, %s.",
                            is_significant(idle[CAUSE_STORAGE_WRITE], total)

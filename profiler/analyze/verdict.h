@@ -1,4 +1,4 @@
-/* From the devices' times to the answer, the advice and the caveats. */
+/* From the devices' times to the answer and the caveats. */
 #pragma once
 
 #include "analyze/survey.h"
@@ -11,15 +11,15 @@ enum {
 /* Ways in which input could be hiding in time that looks like something else. */
 struct doubts {
     bool no_data_set;
-    bool trainer_reads;   /* so its CPU time may be decoding */
-    bool trainer_maps;    /* the same, and its reads make no calls */
-    bool unlinked_reader; /* one is saturated, and nobody was seen to wait for it */
-    bool unseen_reads;    /* no loader is linked, and one could be where the shim is blind */
+    bool loading_is_marked; /* so the last two leave only its cause in doubt */
+    bool trainer_reads;     /* so its CPU time may be decoding */
+    bool trainer_maps;      /* the same, and its reads make no calls */
+    bool unlinked_reader;   /* one is saturated, and nobody was seen to wait for it */
+    bool unseen_reads;      /* no loader is linked, and one could be where the shim is blind */
 };
 
 /* Sets `total` and `verdict`, from `devices` and `places`. */
 void verdict_reach(struct summary *summary, struct doubts doubts);
-void findings_add(struct summary *summary, struct doubts doubts);
 
 /* Compares the records with the kernel's counts. Returns whether the shim may have missed a whole
  * loader. */

@@ -1,93 +1,27 @@
 #include "analyze/window.h"
 
-#include "analyze/data_use.h"
 #include "base/units.h"
 
 #include <sys/param.h>
 
 enum {
-    MAX_BEATS = 1 << 18,
     RECURRENCES = 8, /* a pause of some length is part of the rhythm once it comes this often */
     OUTLIER_FACTOR = 3,
     EDGE_PERCENT = 10, /* of the rhythmic time: where warm-up and wind-down can be */
+    RESTING_PERCENT = 10,
+    COLD_PERCENT = 10,
+    COLD_FACTOR = 4,
 };
-
-struct beats {
-    struct survey *survey;
-    bool linked;
-    ARRAY(bool) file_is_data;
-    ARRAY(int64_t) times;
-    int64_t resolution;   /* closer beats count as one; it grows to bound memory */
-    int64_t first_batch;  /* or 0 */
-    int64_t first_supply; /* when a supplier first read, or 0 */
-};
-
-static void thin_out(struct beats *beats)
-{
-    beats->resolution *= 2;
-    size_t kept = 1;
-    for (size_t index = 1; index < beats->times.count; index++)
-        if (beats->times.items[index] - beats->times.items[kept - 1] >= beats->resolution)
-            beats->times.items[kept++] = beats->times.items[index];
-    beats->times.count = kept;
-}
-
-static void add_beat(struct beats *beats, int64_t time)
-{
-    size_t count = beats->times.count;
-    if (count > 0 && time - beats->times.items[count - 1] < beats->resolution)
-        return;
-    *ARRAY_ADD(beats->times) = time;
-    while (beats->times.count >= MAX_BEATS)
-        thin_out(beats);
-}
-
-/* With a prefetching loader the trainer may never wait, but then it wakes the loader. */
-static bool is_contact(struct beats *beats, const struct event *event)
-{
-    enum role role = thread_facts(beats->survey, event->thread)->role;
-    if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
-        return !beats->linked && role == ROLE_TRAINER &&
-               (event->call.operation == OP_READ || event->call.operation == OP_MAP) &&
-               *ARRAY_AT(beats->file_is_data, event->call.file);
-    if (event->kind == EVENT_USAGE)
-        return !beats->linked && role == ROLE_TRAINER && event->usage.major_faults > 0 &&
-               beats->first_batch && thread_facts(beats->survey, event->thread)->data.mapped;
-    if (event->kind != EVENT_WAIT || event->wait.outcome != WAIT_WOKEN || !beats->linked ||
-        (!event->wait.queue && !event->wait.bytes))
-        return false;
-    enum role waker = thread_facts(beats->survey, event->wait.waker)->role;
-    return (role == ROLE_TRAINER && waker == ROLE_SUPPLIER) ||
-           (role == ROLE_SUPPLIER && waker == ROLE_TRAINER);
-}
-
-static void listen(void *context, const struct event *event)
-{
-    struct beats *beats = context;
-    if (!beats->first_supply && event->kind == EVENT_CALL && event->call.operation == OP_READ &&
-        thread_facts(beats->survey, event->thread)->role == ROLE_SUPPLIER &&
-        *ARRAY_AT(beats->file_is_data, event->call.file))
-        beats->first_supply = event->end;
-    if (event->kind == EVENT_FILE) {
-        *ARRAY_AT(beats->file_is_data, event->file.id) = data_place_of(beats->survey, event) != 0;
-    } else if (event->kind == EVENT_GPU_WORK) {
-        add_beat(beats, event->start);
-    } else if (is_contact(beats, event)) {
-        beats->first_batch = beats->first_batch ? beats->first_batch : event->end;
-        if (beats->survey->gpus.count == 0)
-            add_beat(beats, event->end);
-    }
-}
 
 /* Beats `first` to `last`, both included. */
 struct stretch {
-    const int64_t *times;
+    const struct beat *beats;
     size_t first, last;
 };
 
 static int64_t pause_after(struct stretch stretch, size_t index)
 {
-    return stretch.times[index + 1] - stretch.times[index];
+    return stretch.beats[index + 1].time - stretch.beats[index].time;
 }
 
 /* Longer pauses than this do not recur. 0 if there are too few beats to tell. */
@@ -134,49 +68,127 @@ static struct stretch trim(struct stretch stretch, int64_t limit)
     return stretch;
 }
 
-static struct stretch latest_burst(struct stretch stretch, int64_t limit)
+static struct range range_of(struct stretch stretch)
 {
-    size_t first = stretch.last;
-    while (first > stretch.first && pause_after(stretch, first - 1) <= MAX(limit, SECOND))
-        first--;
-    stretch.first = first;
+    return (struct range){stretch.beats[stretch.first].time, stretch.beats[stretch.last].time};
+}
+
+static bool recurs(struct stretch stretch, size_t pause, double within_factor)
+{
+    double length = (double)pause_after(stretch, pause);
+    for (size_t index = stretch.first; index < stretch.last; index++) {
+        double ratio = (double)pause_after(stretch, index) / length;
+        if (index != pause && ratio <= within_factor && ratio >= 1 / within_factor)
+            return true;
+    }
+    return false;
+}
+
+/* A rest, as between a notebook's cells, or a lone save. A program's sleeps are all as long, which
+ * a person's pauses are not. */
+static bool divides(struct stretch stretch, size_t index, int64_t limit)
+{
+    int64_t pause = pause_after(stretch, index);
+    if (limit == 0 || pause <= MAX(limit, SECOND))
+        return false;
+    const struct beat *before = &stretch.beats[index], *after = before + 1;
+    if (percent_of(after->effort - before->effort, pause) < RESTING_PERCENT)
+        return !recurs(stretch, index, 1.02);
+    return after->writing - before->writing > pause / 2 && !recurs(stretch, index, OUTLIER_FACTOR);
+}
+
+/* The longest burst of work, or the latest. */
+static struct stretch choose_burst(struct window *window, struct stretch stretch, bool latest)
+{
+    int64_t limit = outlier_limit(stretch);
+    struct stretch best = stretch, burst = stretch;
+    for (size_t index = stretch.first, bursts = 0; index <= stretch.last; index++) {
+        if (index < stretch.last && !divides(stretch, index, limit))
+            continue;
+        burst.last = index;
+        if (burst.last > burst.first) {
+            if (!bursts || latest || rhythmic_time(burst, limit) > rhythmic_time(best, limit))
+                best = burst;
+            window->other_bursts = (int64_t)bursts++;
+        }
+        burst.first = index + 1;
+    }
+    return best;
+}
+
+/* Only the cached epochs foretell a long job. */
+static void set_cold_epoch_apart(struct window *window, const struct beats *beats,
+                                 struct stretch steady)
+{
+    const int64_t *second = beats->epoch_starts.items;
+    size_t index = steady.first;
+    while (second && index < steady.last && steady.beats[index + 1].time <= *second)
+        index++;
+    if (index == steady.first || index + RECURRENCES > steady.last)
+        return;
+    const struct beat *first = &steady.beats[steady.first], *border = &steady.beats[index];
+    const struct beat *last = &steady.beats[steady.last];
+    double cold = (double)(border->stall - first->stall) / (double)(border->number - first->number);
+    double later = (double)(last->stall - border->stall) / (double)(last->number - border->number);
+    if (percent_of(border->stall - first->stall, border->time - first->time) >= COLD_PERCENT &&
+        cold >= COLD_FACTOR * later) {
+        window->cold_epoch = (struct range){first->time, border->time};
+        window->range.start = border->time;
+    }
+}
+
+/* Without marks, steps on a CPU are too rough a guess to set the window. */
+static bool follows_steps(const struct beats *beats)
+{
+    return beats->step_source != STEPS_NOT_FOUND && beats->step_source != STEPS_FROM_HAND_OFFS;
+}
+
+/* The beats that belong to training and lie within what was recorded of the GPUs. */
+static struct stretch usable_beats(const struct beats *beats, const struct survey *survey,
+                                   struct range *whole)
+{
+    const struct beat_list *list = follows_steps(beats) ? &beats->steps : &beats->pulses;
+    struct stretch stretch = {list->beats.items, 0, list->beats.count - 1};
+    /* Kernels before the first batch only set the model up, unless they are most of the run's. */
+    bool are_kernels = !follows_steps(beats) || beats->step_source == STEPS_FROM_KERNELS;
+    if (are_kernels && beats->first_batch <= stretch.beats[stretch.last / 2].time)
+        stretch.first = beats_find(list, beats->first_batch);
+    int64_t cut_off = survey->gpu_cut_off_at;
+    if (cut_off > stretch.beats[stretch.first].time && cut_off < whole->end) {
+        while (stretch.beats[stretch.last].time > cut_off)
+            stretch.last--;
+        whole->end = stretch.beats[stretch.last].time;
+    }
     return stretch;
 }
 
 /* `window->range` holds the devices' whole activity on entry. */
-static void follow_beats(struct window *window, const struct beats *beats, bool last_burst)
+static void follow_beats(struct window *window, const struct beats *beats,
+                         const struct survey *survey, bool latest)
 {
-    struct range whole = window->range;
-    bool on_gpu = beats->survey->gpus.count > 0;
-    struct stretch stretch = {beats->times.items, 0, beats->times.count - 1};
-    const int64_t *times = stretch.times;
-    /* Kernels before the first batch only set the model up, unless they are most of the run's. */
-    if (beats->first_batch <= times[stretch.last / 2])
-        while (times[stretch.first] < beats->first_batch)
-            stretch.first++;
-    if (beats->survey->gpu_cut_off_at > times[stretch.first] &&
-        beats->survey->gpu_cut_off_at < whole.end) {
-        while (times[stretch.last] > beats->survey->gpu_cut_off_at)
-            stretch.last--;
-        window->range.end = whole.end = times[stretch.last];
-    }
-    if (last_burst)
-        stretch = latest_burst(stretch, outlier_limit(stretch));
-
-    int64_t limit = outlier_limit(stretch);
-    struct stretch steady = trim(stretch, limit);
-    struct range range = {times[steady.first], times[steady.last]};
-    int64_t afterwards = whole.end - times[stretch.last];
-    if (!on_gpu && afterwards > 2 * (times[stretch.last] - times[stretch.first])) {
+    bool on_gpu = survey->gpus.count > 0;
+    struct stretch all = usable_beats(beats, survey, &window->range);
+    struct stretch burst = choose_burst(window, all, latest);
+    int64_t limit = outlier_limit(burst);
+    struct stretch steady = trim(burst, limit);
+    struct range range = range_of(steady);
+    int64_t afterwards = window->range.end - range_of(all).end;
+    /* With few steps, the last one's own work can be a good part of the run. */
+    bool few_steps = follows_steps(beats) && limit == 0;
+    if (!on_gpu && !few_steps && afterwards > 2 * range_length(range_of(all))) {
         /* The data was loaded once, and the work came after. */
-        window->range.start = times[stretch.last];
-    } else if (limit > 0 && rhythmic_time(steady, limit) > range_length(range) / 2) {
+        window->range.start = range_of(all).end;
+    } else if (limit > 0 && range_length(range) > 0 &&
+               (follows_steps(beats) || rhythmic_time(steady, limit) > range_length(range) / 2)) {
         window->has_rhythm = true;
-        window->range = range;
-        if (on_gpu && steady.last == stretch.last)
-            window->range.end = whole.end;
+        bool runs_to_the_end = on_gpu && !follows_steps(beats) && steady.last == all.last;
+        window->range =
+            (struct range){range.start, runs_to_the_end ? window->range.end : range.end};
+        set_cold_epoch_apart(window, beats, steady);
     } else {
-        window->range.start = times[stretch.first];
+        window->range.start = range_of(burst).start;
+        if (burst.last != all.last)
+            window->range.end = range_of(burst).end;
     }
 }
 
@@ -201,8 +213,8 @@ static bool clip_to_recording(struct window *window, struct range wanted,
                      (double)run->began / SECOND, (double)run->ended / SECOND);
 }
 
-bool window_choose(struct window *window, struct window_request request, struct run *run,
-                   struct survey *survey, int64_t trainer, bool linked, struct error *error)
+bool window_choose(struct window *window, struct window_request request, const struct beats *beats,
+                   const struct survey *survey, int64_t trainer, struct error *error)
 {
     if (request.kind == WINDOW_RANGE)
         return clip_to_recording(window, request.range, &survey->run, error);
@@ -211,22 +223,20 @@ bool window_choose(struct window *window, struct window_request request, struct 
     if (request.kind == WINDOW_ALL)
         return true;
 
-    struct beats beats = {survey, linked, .resolution = 100 * MICROSECOND};
-    bool read = run_read_events(run, listen, &beats, error);
     bool last = request.kind == WINDOW_LAST;
     window->kind = last ? "last" : "steady";
     window->description = "the whole run, since no steps were seen";
-    if (read && beats.times.count > 0) {
-        follow_beats(window, &beats, last);
+    if (follows_steps(beats) || beats->pulses.beats.count > 0) {
+        follow_beats(window, beats, survey, last);
         window->range.end = MAX(window->range.start, window->range.end);
-        window->description = last                 ? "the latest burst of work"
-                              : window->has_rhythm ? "the steady state"
+        window->description = last                     ? "the latest burst of work"
+                              : window->cold_epoch.end ? "the cached epochs"
+                              : window->has_rhythm     ? "the steady state"
                                                    : "all after the first batch (no steady rhythm)";
-    } else if (beats.first_supply > window->range.start && beats.first_supply < window->range.end) {
-        window->range.start = beats.first_supply;
+    } else if (beats->first_supply > window->range.start &&
+               beats->first_supply < window->range.end) {
+        window->range.start = beats->first_supply;
         window->description = "all after the first read (no steps were seen)";
     }
-    free(beats.file_is_data.items);
-    free(beats.times.items);
-    return read;
+    return true;
 }

@@ -1,10 +1,7 @@
-/* The second pass: the part of the run to judge.
- *
- * It follows the job's beats: the starts of GPU work, or with no GPU the moments at which the
- * trainer meets its input. */
+/* The part of the run to judge, chosen from its beats. */
 #pragma once
 
-#include "analyze/survey.h"
+#include "analyze/beats.h"
 
 struct window_request {
     enum {
@@ -22,8 +19,9 @@ struct window {
     bool has_rhythm;
     const char *kind;
     const char *description;
+    struct range cold_epoch; /* comes before the range, if its end is not 0 */
+    int64_t other_bursts;    /* of work, which pauses set apart from this one */
 };
 
-/* Needs the roles. `linked` is what roles_assign() returned. */
-bool window_choose(struct window *window, struct window_request request, struct run *run,
-                   struct survey *survey, int64_t trainer, bool linked, struct error *error);
+bool window_choose(struct window *window, struct window_request request, const struct beats *beats,
+                   const struct survey *survey, int64_t trainer, struct error *error);

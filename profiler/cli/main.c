@@ -4,14 +4,15 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &doctor_command};
+static const struct command *const commands[] = {&run_command, &report_command, &predict_command,
+                                                 &doctor_command};
 
 static void print_help(void)
 {
     puts("Usage: iopf COMMAND [ARGUMENT]...\n\n"
          "Finds out whether data loading keeps a training job's GPU idle.\n\nCommands:");
     for (size_t index = 0; index < COUNT(commands); index++)
-        printf("  %-8s%s\n", commands[index]->name, commands[index]->purpose);
+        printf("  %-9s%s\n", commands[index]->name, commands[index]->purpose);
     puts("\nStart with 'iopf run -- python train.py'. Every command has its own --help.");
 }
 

@@ -30,7 +30,7 @@ struct command {
     int (*main)(int count, char **arguments);
 };
 
-extern const struct command run_command, report_command, doctor_command;
+extern const struct command run_command, report_command, predict_command, doctor_command;
 
 /* Sets `values[i]` for each given `command->options[i]`, to "" for a switch. Returns the index of
  * the first other argument. Exits after --help or wrong usage. */

@@ -1,7 +1,5 @@
 /* iopf report */
-#include "analyze/analyze.h"
-#include "cli/options.h"
-#include "cli/outputs.h"
+#include "cli/render.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -37,23 +35,6 @@ static report_writer *parse_format(const char *text)
     usage_error(&report_command, "--format takes text, html or json, not '%s'", text);
 }
 
-static struct window_request parse_window(const char *text)
-{
-    static const char *const names[] = {
-        [WINDOW_STEADY] = "steady", [WINDOW_ALL] = "all", [WINDOW_LAST] = "last"};
-    for (size_t kind = 0; kind < COUNT(names); kind++)
-        if (strcmp(text, names[kind]) == 0)
-            return (struct window_request){kind};
-    struct range range = {0};
-    const char *rest = parse_time(text, &range.start);
-    rest = rest && *rest == ':' ? parse_time(rest + 1, &range.end) : NULL;
-    if (!rest || *rest || range.end <= range.start)
-        usage_error(&report_command,
-                    "--window takes steady, all, last or rising seconds such as 10:60, not '%s'",
-                    text);
-    return (struct window_request){WINDOW_RANGE, range};
-}
-
 static size_t parse_top(const char *text)
 {
     char *rest = NULL;
@@ -77,25 +58,14 @@ static int report_main(int count, char **arguments)
     if (count - first != 1)
         usage_error(&report_command, "give one run file");
     report_writer *write = parse_format(values[FORMAT]);
-    struct analysis_request request = {parse_window(values[WINDOW]), parse_top(values[TOP])};
+    struct analysis_request request = {parse_window(&report_command, values[WINDOW]),
+                                       parse_top(values[TOP])};
     struct report_options style = {request.top_files,
                                    .colour = !values[OUTPUT] && wants_colour(stdout)};
     if (values[OUTPUT] && is_same_file(values[OUTPUT], arguments[first]))
         usage_error(&report_command, "-o names the run file itself");
 
-    struct error error;
-    struct summary summary;
-    struct run *run = run_open(arguments[first], &error);
-    bool done = run && analyze(run, &request, &summary, &error);
-    if (done) {
-        done = outputs_write_report(values[OUTPUT], values[FORCE], write, &summary, &style, &error);
-        summary_free(&summary);
-    }
-    if (run)
-        run_close(run);
-    if (!done)
-        say("%s", error.text);
-    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+    return render_run(arguments[first], &request, values[OUTPUT], values[FORCE], write, &style);
 }
 
 const struct command report_command = {

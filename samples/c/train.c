@@ -1,4 +1,4 @@
-/* A small training job to try iopf on. It knows nothing of iopf, and its output is the same in
+/* A small training job to try iopf on. It knows nothing of iopf, and its losses are the same in
  * every run. */
 #include "loader.h"
 
@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const char usage[] =
     "Usage: iopf-sample-train [OPTION]...\n"
@@ -17,12 +18,13 @@ static const char usage[] =
     "  --readers N       reader threads (default 2)\n"
     "  --io pread|uring  how they read (default pread)\n"
     "  --direct          bypass the page cache\n"
+    "  --stopwatch       print how long training waited for data\n"
     "  --device auto|cpu|cuda\n";
 
 struct settings {
     const char *data, *io, *device;
     int samples, steps, hidden, readers;
-    bool direct;
+    bool direct, stopwatch;
 };
 
 static int number_option(const char *name, long least, long most)
@@ -36,11 +38,11 @@ static int number_option(const char *name, long least, long most)
 
 static struct settings parse_settings(int count, char **arguments)
 {
-    static const struct option options[] = {{"data", 1, NULL, 'd'},    {"samples", 1, NULL, 'n'},
-                                            {"steps", 1, NULL, 's'},   {"hidden", 1, NULL, 'w'},
-                                            {"readers", 1, NULL, 'r'}, {"io", 1, NULL, 'i'},
-                                            {"direct", 0, NULL, 'D'},  {"device", 1, NULL, 'g'},
-                                            {"help", 0, NULL, 'h'},    {NULL, 0, NULL, 0}};
+    static const struct option options[] = {
+        {"data", 1, NULL, 'd'},   {"samples", 1, NULL, 'n'}, {"steps", 1, NULL, 's'},
+        {"hidden", 1, NULL, 'w'}, {"readers", 1, NULL, 'r'}, {"io", 1, NULL, 'i'},
+        {"direct", 0, NULL, 'D'}, {"device", 1, NULL, 'g'},  {"stopwatch", 0, NULL, 't'},
+        {"help", 0, NULL, 'h'},   {NULL, 0, NULL, 0}};
     struct settings settings = {"sample-data", "pread", "auto", 16384, 1000, 64, 2};
     for (int code; (code = getopt_long(count, arguments, "h", options, NULL)) != -1;) {
         switch (code) {
@@ -64,6 +66,9 @@ static struct settings parse_settings(int count, char **arguments)
             break;
         case 'D':
             settings.direct = true;
+            break;
+        case 't':
+            settings.stopwatch = true;
             break;
         case 'g':
             settings.device = optarg;
@@ -95,6 +100,13 @@ static step_function *choose_device(const char *device, struct model *model)
     return model_step_cpu;
 }
 
+static double seconds_now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
 static void train(const struct settings *settings)
 {
     enum {
@@ -108,10 +120,15 @@ static void train(const struct settings *settings)
     struct loader *loader = loader_start(
         &dataset, settings->readers, strcmp(settings->io, "uring") == 0, (uint64_t)settings->steps);
     int period = (settings->steps + PROGRESS_LINES - 1) / PROGRESS_LINES;
-    double loss = 0;
+    double loss = 0, first_batch_at = 0, waited = 0;
     for (int step = 1, reported = 0; step <= settings->steps; step++) {
         struct batch batch;
+        double asked_at = seconds_now();
         loader_take(loader, &batch);
+        if (step == 1)
+            first_batch_at = seconds_now();
+        else
+            waited += seconds_now() - asked_at;
         loss += train_on(&model, &batch);
         if (step % period == 0 || step == settings->steps) {
             printf("step %d: loss %.3f\n", step, loss / (step - reported));
@@ -120,6 +137,9 @@ static void train(const struct settings *settings)
             loss = 0;
         }
     }
+    if (settings->stopwatch)
+        printf("waited for data %.3f s of %.3f s in %d steps\n", waited,
+               seconds_now() - first_batch_at, settings->steps);
     loader_finish(loader);
     free(host_memory);
 }

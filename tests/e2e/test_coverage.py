@@ -1,13 +1,11 @@
 """Every way of reading is measured, or is reported as unseen. It is never shown as no I/O."""
 
-import http.server
 import json
 import shutil
 import sys
-import threading
-import time
 from pathlib import Path
 
+import fixtures
 import pytest
 from harness import (
     INPUT_CAUSES,
@@ -145,25 +143,8 @@ def test_a_disk_that_claims_to_rotate_must_also_seek(slow, name, shards, block_d
 
 @pytest.fixture
 def slow_server():
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def answer(self, size):
-            time.sleep(0.03)
-            self.send_response(200)
-            self.send_header("Content-Length", str(size))
-            self.end_headers()
-            self.wfile.write(bytes(size))
-
-        def do_GET(self):
-            self.answer(100_000)
-
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.answer(2)
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with fixtures.slow_server() as address:
+        yield address
 
 
 @pytest.mark.parametrize("device", ["cpu", "gpu"])

@@ -26,6 +26,9 @@ void double_launch(enum double_work work, const char *name, int gpu, int stream,
 /* Spins until all work has ended, as CUDA does by default. */
 void double_synchronize(void);
 
+/* The same as with cudaDeviceScheduleBlockingSync, which leaves the core free. */
+void double_synchronize_asleep(void);
+
 /* Faults: another profiler holds CUPTI; the next launches' work has no timing. */
 void double_occupy_cupti(void);
 void double_lose_timing(int launches);

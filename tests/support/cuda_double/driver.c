@@ -120,11 +120,24 @@ void double_launch(enum double_work work, const char *name, int gpu, int stream,
     emit_call(calls[work], correlation, called, returned);
 }
 
-void double_synchronize(void)
+static void synchronize(int64_t spin_ns)
 {
-    int64_t called = double_now();
+    int64_t called = double_now(), wake_at = all_work_end - spin_ns;
+    if (wake_at > called)
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                        &(struct timespec){wake_at / 1000000000, wake_at % 1000000000}, NULL);
     while (double_now() < all_work_end)
         ;
     emit_call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020, ++last_correlation, called,
               double_now());
+}
+
+void double_synchronize(void)
+{
+    synchronize(INT64_MAX);
+}
+
+void double_synchronize_asleep(void)
+{
+    synchronize(200000); /* a sleep overshoots by about this much */
 }

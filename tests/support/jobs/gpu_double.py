@@ -7,10 +7,11 @@ from pathlib import Path
 KERNEL, COPY, MEMSET, PEER_COPY = range(4)
 
 build = Path(os.environ.get("IOPF_BUILD", Path(__file__).parents[3] / "build"))
-library = ctypes.CDLL(str(build / "tests/libcupti.so.13"))
+library = ctypes.CDLL(str(build / "tests/libcupti-double.so"))
 library.double_is_tracing.restype = ctypes.c_bool
 init = library.double_init
 synchronize = library.double_synchronize
+synchronize_asleep = library.double_synchronize_asleep
 
 
 def launch(milliseconds, work=KERNEL, name="gemm", gpu=0, stream=0, latency_ms=0.005):

@@ -1,0 +1,36 @@
+/* How each place is read: which files, how much of it twice, and whether overlap slows it. */
+#pragma once
+
+#include "analyze/crowding.h"
+#include "analyze/distinct.h"
+#include "analyze/file_table.h"
+#include "analyze/patterns.h"
+
+struct access {
+    const struct survey *survey;
+    struct range window;
+    struct place_access {
+        struct access_facts facts;
+        struct patterns patterns;
+        struct crowding *crowding; /* made when a call first blocks */
+    } *places;
+    struct read_run {
+        int64_t file, end;
+    } *runs; /* by thread: its unbroken reading from a file's start */
+    struct distinct files, ranges;
+};
+
+void access_init(struct access *access, const struct survey *survey, struct range window);
+
+/* Takes any EVENT_CALL or EVENT_REQUEST. */
+void access_add_call(struct access *access, struct file_state *file, const struct event *call);
+
+/* Takes one that turned out to have blocked. */
+void access_add_blocked(struct access *access, const struct file_state *file,
+                        const struct event *call);
+void access_add_faults(struct access *access, const struct file_state *file,
+                       const struct event *usage);
+
+/* Completes the facts of each place. The caller takes over their patterns. */
+void access_finish(struct access *access);
+void access_free(struct access *access);

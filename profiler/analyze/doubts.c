@@ -1,0 +1,59 @@
+/* Where input could be hiding in time that looks like something else. */
+#include "analyze/evidence.h"
+
+#include "analyze/roles.h"
+#include "base/units.h"
+
+#include <sys/param.h>
+
+enum {
+    SATURATED_PERCENT = 90,
+    /* A linked reader that the trainer never waits for, and that never waits either, is polled. */
+    NEVER_IDLE_PERCENT = 96,
+    UNMARKED_PERCENT = 10, /* of the trainer's reading: its marks then miss some of its loading */
+};
+
+bool doubts_loading_is_marked(const struct evidence *evidence)
+{
+    const struct beats *beats = evidence->beats;
+    struct range window = evidence->window->range;
+    return thread_facts(evidence->survey, evidence->trainer)->marked_batches > 0 &&
+           (beats->step_source == STEPS_FROM_BATCHES ||
+            beats->step_source == STEPS_FROM_STEP_MARKS) &&
+           beats_find(&beats->steps, window.end + 1) > beats_find(&beats->steps, window.start);
+}
+
+struct doubts doubts_find(const struct evidence *evidence, const double *work_in_window,
+                          bool linked)
+{
+    const struct survey *survey = evidence->survey;
+    const struct pipeline *pipeline = &evidence->pipeline;
+    bool marked = doubts_loading_is_marked(evidence);
+    struct range window = evidence->window->range;
+    bool reads_unmarked =
+        percent_of(pipeline->unmarked_reads, pipeline->trainer_reads) >= UNMARKED_PERCENT ||
+        percent_of(pipeline->unmarked_bytes, pipeline->trainer_bytes) >= UNMARKED_PERCENT;
+    struct doubts doubts = {!marked, marked,
+                            roles_trainer_reads(survey, window) && (!marked || reads_unmarked)};
+    for (size_t id = 1; id < survey->threads.count; id++) {
+        const struct thread_facts *thread = &survey->threads.items[id];
+        doubts.no_data_set &= thread->data.bytes == 0;
+        doubts.trainer_maps |= !linked && !marked && thread->data.mapped &&
+                               survey->processes.items[thread->process].trainer;
+        /* A reader ends before the trainer does, so its own time counts, if that is most of the
+         * window. */
+        int64_t present = MAX(range_overlap(thread->life, window), range_length(window) / 2);
+        double worked = 100 * work_in_window[id] / (double)(present + 1);
+        if (thread->role == ROLE_SUPPLIER && thread->data.reads > 0)
+            doubts.unlinked_reader |= linked ? thread_facts(survey, thread->actor)->feeds_trainer &&
+                                                   worked >= NEVER_IDLE_PERCENT
+                                             : worked >= SATURATED_PERCENT;
+    }
+    /* Marked waits that were traced to their feeders are no polling. */
+    const struct blame *host = &evidence->losses.host;
+    if (marked &&
+        (pipeline->trainer_reads > 0 ||
+         host->parts[PART_AWAITED] + host->causes[CAUSE_LOADER_STARTUP] > blame_input(host) / 2))
+        doubts.unlinked_reader = false;
+    return doubts;
+}

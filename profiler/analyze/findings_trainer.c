@@ -1,0 +1,81 @@
+/* Findings on the training loop itself. */
+#include "analyze/findings.h"
+
+#include "base/units.h"
+
+static void add_writes(const struct advice *advice)
+{
+    static const char cure[] = "Save less often, or from another thread "
+                               "(torch.distributed.checkpoint.async_save).";
+    const struct place_summary *most = NULL;
+    ARRAY_FOR_EACH (place, advice->summary->places)
+        if (place->access.bytes_written > 0 && (!most || place->idle_caused > most->idle_caused))
+            most = place;
+    double percent = cause_percent(advice->summary, CAUSE_STORAGE_WRITE);
+    if (!most)
+        finding_add_plain(advice, CAUSE_STORAGE_WRITE, text_copy(cure));
+    else
+        finding_add(advice, causes[CAUSE_STORAGE_WRITE].id, percent,
+                    text_format("The trainer spent %.0f%% of the time writing %s to %s; the loader "
+                                "has no part in that.",
+                                percent, units_bytes(most->access.bytes_written).text, most->path),
+                    text_copy(cure));
+}
+
+static void add_host_cpu(const struct advice *advice)
+{
+    const struct device_losses *losses = &advice->evidence->losses;
+    double after_syncs = losses->idle.parts[PART_AFTER_SYNC];
+    int64_t steps = advice->summary->phases.steps;
+    double percent = 100 * after_syncs / (double)window_span(advice->summary);
+    if (steps > 0 && losses->syncs >= (double)steps / 2 &&
+        after_syncs >= losses->idle.causes[CAUSE_HOST_CPU] / 2)
+        finding_add(advice, "sync_every_step", percent,
+                    text_format("%.0f gaps of %s began at a synchronisation, with the trainer on "
+                                "the CPU, and cost %.0f%% of the time.",
+                                losses->syncs,
+                                units_time((int64_t)(after_syncs / losses->syncs)).text, percent),
+                    text_copy("Call .item(), .cpu() and print every 100 steps only, and meanwhile "
+                              "add up on the GPU: total += loss.detach()"));
+    else
+        finding_add_plain(advice, CAUSE_HOST_CPU,
+                          text_copy("Use a larger batch, torch.compile or CUDA graphs, or profile "
+                                    "the training loop's CPU work."));
+}
+
+static void add_host_wait(const struct advice *advice)
+{
+    const struct blame *idle = &advice->evidence->losses.idle;
+    if (idle->parts[PART_REPORTING] < idle->causes[CAUSE_HOST_WAIT] / 2) {
+        finding_add_plain(
+            advice, CAUSE_HOST_WAIT,
+            text_copy("Look for sleeps, logging or other waits in the training loop."));
+        return;
+    }
+    const struct process_facts *other =
+        process_of_thread(advice->evidence->survey, idle->reported_to);
+    char *party = idle->reported_to
+                      ? text_format("process %lld (%s), which reads", (long long)other->pid,
+                                    other->name ? other->name : "")
+                      : text_copy("a server that sends");
+    double percent = 100 * idle->parts[PART_REPORTING] / (double)window_span(advice->summary);
+    finding_add(
+        advice, "blocking_logger", percent,
+        text_format("The trainer waited %.0f%% of the time for %s no data.", percent, party),
+        text_copy("If that is a logger, log less often: if step % 100 == 0"));
+    free(party);
+}
+
+void findings_of_trainer(const struct advice *advice)
+{
+    if (advice->matters[CAUSE_STORAGE_WRITE])
+        add_writes(advice);
+    if (advice->matters[CAUSE_HOST_CPU])
+        add_host_cpu(advice);
+    if (advice->matters[CAUSE_HOST_WAIT])
+        add_host_wait(advice);
+    if (advice->matters[CAUSE_GPU_QUEUE])
+        finding_add_plain(
+            advice, CAUSE_GPU_QUEUE,
+            text_copy("Launch fewer, larger kernels: try a larger batch or CUDA graphs."));
+}

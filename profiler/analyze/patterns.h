@@ -1,0 +1,24 @@
+/* Sums a place's file names up as one shell pattern, such as "shard-*.tar". */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    PATTERNS_KEPT = 4
+};
+
+/* Files with the same depth and extension share a pattern. */
+struct patterns {
+    struct pattern {
+        char *name; /* the first file's */
+        int depth;
+        int prefix, suffix; /* the lengths that all share */
+        int64_t votes;
+    } kept[PATTERNS_KEPT];
+};
+
+/* `path` starts below the place. */
+void patterns_add(struct patterns *patterns, const char *path);
+
+/* The commonest, to be freed; NULL if there is none. Frees `patterns`. */
+char *patterns_finish(struct patterns *patterns);

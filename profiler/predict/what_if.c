@@ -1,0 +1,124 @@
+#include "predict/what_if.h"
+
+#include <math.h>
+
+/* What a rerun differs by, even where the model is right. */
+#define NOISE 1.05
+
+/* A smaller gain is not worth a change. */
+#define WORTHWHILE 1.05
+
+enum {
+    MAX_COUNT = 4096
+};
+
+const char *const change_ids[CHANGES] = {[CHANGE_INSTANT_STORAGE] = "instant_storage",
+                                         [CHANGE_MORE_WORKERS] = "more_workers",
+                                         [CHANGE_MORE_CORES] = "more_cores",
+                                         [CHANGE_MORE_MEMORY] = "more_memory",
+                                         [CHANGE_NO_INPUT_WAIT] = "no_input_wait"};
+
+const char *const limit_ids[LIMITS] = {
+    [LIMIT_TRAINER] = "trainer", [LIMIT_LOADER] = "loader", [LIMIT_CORES] = "cores"};
+
+static double cores_load(const struct loads *loads, double loader_cpu)
+{
+    return fmax((loader_cpu + loads->other_cpu) / loads->cores, loader_cpu / loads->loader_cores);
+}
+
+/* Time that no single load accounts for: an empty queue at each epoch, or no prefetching at all. */
+static double friction(const struct loads *loads)
+{
+    double largest =
+        fmax(loads->trainer_unfed, fmax(loads->feeder, cores_load(loads, loads->loader_cpu)));
+    return fmax(loads->span - largest, 0);
+}
+
+/* The friction shrinks with the feeder's load. Loads that are nearly equal never overlap perfectly,
+ * so the range's low end adds them in squares. */
+static struct what_if outcome(const struct loads *loads, double trainer, double feeder,
+                              double cores)
+{
+    const double each[LIMITS] = {trainer, feeder, cores};
+    struct what_if result = {true};
+    for (int limit = 0; limit < LIMITS; limit++)
+        result.limit = each[limit] > each[result.limit] ? (enum limit)limit : result.limit;
+    double rest = loads->feeder > 0 ? friction(loads) * fmin(feeder / loads->feeder, 1) : 0;
+    double best = fmax(each[result.limit], loads->span / MAX_COUNT);
+    result.speedup = fmax(loads->span / (best + rest), 1);
+    result.low = fmax(loads->span / (hypot(trainer, fmax(feeder, cores)) + rest + 1) / NOISE, 1);
+    result.low = fmin(result.low, result.speedup);
+    result.high = fmax(loads->span / best, 1) * NOISE;
+    return result;
+}
+
+static int64_t count_needed(double work, double time)
+{
+    return (int64_t)fmin(fmax(ceil(work / fmax(time, 1)), 1), MAX_COUNT);
+}
+
+/* All that the workers have to do between them. */
+static double loader_work(const struct loads *loads)
+{
+    return loads->workers ? loads->feeder * (double)loads->workers : loads->inline_loading;
+}
+
+static double trainer_with_workers(const struct loads *loads)
+{
+    return loads->workers ? loads->trainer_unfed : loads->trainer;
+}
+
+static struct what_if more_workers(const struct loads *loads)
+{
+    double trainer = trainer_with_workers(loads);
+    double cores = cores_load(loads, loads->loader_cpu);
+    int64_t workers = count_needed(loader_work(loads), fmax(trainer, cores));
+    struct what_if result = outcome(loads, trainer, loader_work(loads) / (double)workers, cores);
+    result.workers = workers;
+    result.applies =
+        loads->workers_can_multiply && workers > loads->workers && result.speedup >= WORTHWHILE;
+    if (loads->scaling_is_doubtful)
+        result.low = 1;
+    return result;
+}
+
+/* With as many workers as those cores can keep busy. */
+static struct what_if more_cores(const struct loads *loads, double gain_without)
+{
+    double trainer = loads->is_short_of_cores ? loads->trainer : trainer_with_workers(loads);
+    bool multiplies = loads->workers_can_multiply && !loads->scaling_is_doubtful;
+    int64_t workers = multiplies ? count_needed(loader_work(loads), trainer) : 0;
+    workers = workers > loads->workers ? workers : 0;
+    double feeder = workers ? loader_work(loads) / (double)workers : loads->feeder;
+    if (!workers && !loads->workers)
+        trainer = loads->trainer_unfed;
+    double cpu = loads->loader_cpu + loads->other_cpu;
+    int64_t cores = count_needed(cpu, fmax(trainer, feeder));
+    if (loads->is_short_of_cores && (double)cores <= loads->loader_cores)
+        cores = (int64_t)loads->loader_cores + 1;
+    struct what_if result = outcome(loads, trainer, feeder, cpu / (double)cores);
+    result.workers = workers;
+    result.cores = cores;
+    result.applies =
+        (double)cores > loads->loader_cores && result.speedup >= WORTHWHILE * gain_without;
+    return result;
+}
+
+void what_if_predict(const struct loads *loads, struct what_if results[CHANGES])
+{
+    struct what_if instant =
+        outcome(loads, loads->trainer_without_storage, loads->feeder_without_storage,
+                cores_load(loads, loads->loader_cpu - loads->storage_cpu));
+    results[CHANGE_INSTANT_STORAGE] = instant;
+    struct what_if workers = results[CHANGE_MORE_WORKERS] = more_workers(loads);
+    results[CHANGE_MORE_CORES] = more_cores(loads, workers.applies ? workers.speedup : 1);
+    instant.bytes = loads->bytes_to_cache;
+    instant.applies = instant.bytes > 0 && instant.speedup >= WORTHWHILE;
+    results[CHANGE_MORE_MEMORY] = instant;
+    struct what_if ceiling = results[CHANGE_NO_INPUT_WAIT] = outcome(loads, loads->trainer, 0, 0);
+    for (struct what_if *result = results; result < results + CHANGES; result++) {
+        result->speedup = fmin(result->speedup, ceiling.speedup);
+        result->low = fmin(result->low, result->speedup);
+        result->high = fmin(result->high, ceiling.high);
+    }
+}

@@ -1,0 +1,54 @@
+/* What a change would gain. The window takes as long as its most loaded resource: the trainer, the
+ * busiest feeder, or the cores. A change scales those loads, and the largest is then the limit. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Times are nanoseconds of the window. */
+struct loads {
+    double span;
+    double trainer;                 /* with no input time at all */
+    double trainer_unfed;           /* with no waits for feeders, but its own loading */
+    double trainer_without_storage; /* the same, less its own reads */
+    double inline_loading;          /* what workers could take off it, if it has none */
+    double feeder;                  /* the busiest, without its waits for a core */
+    double feeder_without_storage;
+    double loader_cpu, storage_cpu; /* the second is part of the first */
+    double other_cpu;
+    double cores, loader_cores;
+    int64_t workers;
+    bool workers_can_multiply; /* they are all busy, and not for a saturated disk */
+    bool scaling_is_doubtful;  /* they wait for a disk, a server or a lock that may have no room */
+    bool is_short_of_cores;
+    int64_t bytes_to_cache; /* the data set's size if it does not fit in memory, or 0 */
+};
+
+enum change {
+    CHANGE_INSTANT_STORAGE,
+    CHANGE_MORE_WORKERS,
+    CHANGE_MORE_CORES,
+    CHANGE_MORE_MEMORY,
+    CHANGE_NO_INPUT_WAIT,
+    CHANGES,
+};
+
+enum limit {
+    LIMIT_TRAINER,
+    LIMIT_LOADER,
+    LIMIT_CORES,
+    LIMITS,
+};
+
+struct what_if {
+    bool applies;
+    double speedup, low, high;
+    enum limit limit;              /* after the change */
+    int64_t workers, cores, bytes; /* past which nothing is gained; 0 if the change has none */
+};
+
+extern const char *const change_ids[CHANGES];
+extern const char *const limit_ids[LIMITS];
+
+void what_if_predict(const struct loads *loads, struct what_if results[CHANGES]);

@@ -1,0 +1,85 @@
+"""Makes the matrix's data, disks and server, and runs one of its jobs."""
+
+import contextlib
+import json
+import os
+import random
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from fixtures import mounted_slow_disk, slow_server
+from harness import BUILD, ROOT, SAMPLE, Recording, run
+
+JOBS = Path(__file__).parent / "jobs"
+SEARCH_PATH = [ROOT / "tests/support/jobs", ROOT / "probes/marks"]
+
+
+def make_data(folder):
+    generator = random.Random(0)
+    for number in range(1024):
+        path = folder / f"class-{number % 8}/{number:06d}.bin"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(generator.randbytes(16384))
+    for number in range(4):
+        (folder / f"large-{number}.bin").write_bytes(generator.randbytes(16 << 20))
+    run([SAMPLE, "--data", folder, "--steps", 0], check=True)
+    return folder
+
+
+def command_of(program, settings):
+    if program == "inline":
+        device = settings.get("device", "cpu")
+        return [BUILD / "tests/inline", settings["data"], device, settings["marks"]]
+    if program == "sample":
+        options = {"data": "data", "readers": "workers", "steps": "steps", "hidden": "hidden"}
+        words = [f"--{option}={settings[key]}" for option, key in options.items()]
+        return [SAMPLE, *words, f"--device={settings.get('device', 'cpu')}", "--stopwatch"]
+    return [sys.executable, JOBS / f"on_{program}.py", json.dumps(settings)]
+
+
+@contextlib.contextmanager
+def prepared(case, data, **changes):
+    """Yields the command. `changes` are to the settings, or disk=None for the page cache."""
+    disk = changes.pop("disk", case.disk)
+    settings = {"data": str(data), **case.settings, **changes}
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+
+        def mount(name, kind):
+            seek_ms = settings.get("disk_seek_ms", kind[0])
+            point = scratch / name
+            return str(stack.enter_context(mounted_slow_disk(data, point, (seek_ms, *kind[1:]))))
+
+        if disk:
+            settings["data"] = mount("data", disk)
+        if settings.get("background_reader"):
+            settings["background_reader"] = mount("other", settings["background_reader"])
+        settings["server"] = f"http://{stack.enter_context(slow_server())}/"
+        yield command_of(case.program, settings)
+
+
+def environment():
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, SEARCH_PATH))}
+
+
+def figures_in(output):
+    """The job's own stopwatch."""
+    if found := re.search(r"waited for data (\S+) s of (\S+) s in (\d+) steps", output):
+        waited, elapsed, steps = map(float, found.groups())
+        return {"waiting_percent": 100 * waited / elapsed, "step_ms": 1000 * elapsed / steps}
+    return json.loads(output.splitlines()[-1])
+
+
+def record(case, data, *options, name="run.sqlite", **changes):
+    with prepared(case, data, **changes) as command:
+        return Recording(command, "--force", *options, name=name, env=environment())
+
+
+def rerun(case, data, **changes):
+    """Without iopf."""
+    with prepared(case, data, **changes) as command:
+        result = run(command, env=environment())
+    assert result.returncode == 0, result.stderr
+    return figures_in(result.stdout)
