@@ -250,6 +250,7 @@ enum record_mark {
     RECORD_MARK_EPOCH,   /* value: its batches, or 0 */
     RECORD_MARK_STARTUP, /* begins a span in which workers are started or stopped */
     RECORD_MARK_WORKER_READY,
+    RECORD_MARK_FORK, /* the shim's own span, around a fork in no other */
     RECORD_MARKS,
 };
 
@@ -257,6 +258,7 @@ enum record_span {
     RECORD_SPAN_NONE,
     RECORD_SPAN_LOAD,
     RECORD_SPAN_STARTUP,
+    RECORD_SPAN_FORK,
     RECORD_SPANS,
 };
 

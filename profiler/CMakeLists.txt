@@ -13,7 +13,7 @@ add_library(iopf-core STATIC
     analyze/marks.c analyze/mounts.c analyze/outlook.c analyze/passes.c analyze/patterns.c
     analyze/phases.c analyze/pipeline.c analyze/places.c analyze/replay.c analyze/roles.c
     analyze/software.c analyze/storage.c analyze/summary.c analyze/survey.c analyze/timeline.c
-    analyze/trainers.c analyze/verdict.c analyze/window.c
+    analyze/trainers.c analyze/turnover.c analyze/verdict.c analyze/window.c
     predict/what_if.c)
 target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
 target_compile_definitions(iopf-core PUBLIC

@@ -120,15 +120,16 @@ static const char *label_of(const char *cause)
 
 static char *steps_sentence(const struct phases *phases)
 {
-    bool is_estimate = phases->step_source >= STEPS_FROM_KERNELS;
+    bool are_hand_offs = phases->step_source == STEPS_FROM_HAND_OFFS;
     char *epochs = phases->epochs > 1
                        ? text_format(" The run had %lld epochs.", (long long)phases->epochs)
                        : text_copy("");
-    char *sentence =
-        text_format("Start-up took %s. This covers %s%s step%s of %s.%s",
-                    units_time(phases->first_step_at).text, is_estimate ? "about " : "",
-                    units_count(phases->steps).text, phases->steps == 1 ? "" : "s",
-                    units_time(phases->step_time).text, epochs);
+    char *sentence = text_format(
+        are_hand_offs ? "Start-up took %s. This covers %s%s arrival%s of data, %s apart.%s"
+                      : "Start-up took %s. This covers %s%s step%s of %s.%s",
+        units_time(phases->first_step_at).text,
+        phases->step_source == STEPS_FROM_KERNELS ? "about " : "", units_count(phases->steps).text,
+        phases->steps == 1 ? "" : "s", units_time(phases->step_time).text, epochs);
     free(epochs);
     return sentence;
 }

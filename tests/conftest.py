@@ -5,6 +5,7 @@ import sys
 import pytest
 from fixtures import mounted_slow_disk
 from harness import PYTORCH_SAMPLE, SAMPLE, forbidden, run
+from rig import make_data
 
 
 def pytest_addoption(parser):
@@ -38,6 +39,11 @@ def images(tmp_path_factory):
         check=True,
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def matrix_data(tmp_path_factory):
+    return make_data(tmp_path_factory.mktemp("matrix"))
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
 # Usage: tests/run.sh [--slow] [PYTEST OPTION]...
+#        tests/run.sh --matrix [OPTION]...    measures the matrix instead; see its --help
 set -euo pipefail
 # shellcheck source=samples/setup.sh
 source "$(dirname "$0")/../samples/setup.sh"
@@ -36,6 +37,9 @@ done
 cuda_headers=(.venv/lib/python3*/site-packages/nvidia/cu13/include)
 build "$root/build" -DIOPF_TESTS=ON -DIOPF_CUDA_HEADERS="$root/${cuda_headers[0]}" \
     -DIOPF_WERROR="${CI:-OFF}"
+if [[ ${1:-} == --matrix ]]; then
+    PYTHONPATH=tests/support exec .venv/bin/python tests/matrix/measure.py "${@:2}"
+fi
 (cd build && ctest --output-on-failure --no-tests=error)
 cd tests
 ../.venv/bin/pytest "$@"

@@ -176,6 +176,7 @@ static void begin_image(uint32_t image)
 
 static void before_fork(void)
 {
+    marks_begin_fork();
     struct fork_record record = {{RECORD_FORK, .time = clock_now()}, new_image()};
     bool recorded = spool_is_recording() && TASK_WRITE(&record, NULL);
     thread.child_image = recorded ? record.child_image : 0;
@@ -212,7 +213,7 @@ __attribute__((constructor)) static void start_probe(void)
                                process.exit_key < KEYS_WITHOUT_ALLOCATION;
         links_init();
         begin_image(new_image());
-        if (__register_atfork(before_fork, NULL, after_fork_in_child, NULL) != 0)
+        if (__register_atfork(before_fork, marks_end_fork, after_fork_in_child, NULL) != 0)
             spool = NULL;
     }
     errno = saved_errno;

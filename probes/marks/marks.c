@@ -23,12 +23,16 @@ void marks_forget_spans(void)
 
 void iopf_mark(int mark, unsigned loader, long value)
 {
-    if (mark == RECORD_MARK_LOAD || mark == RECORD_MARK_STARTUP)
-        spans = spans << SPAN_BITS |
-                (mark == RECORD_MARK_LOAD ? RECORD_SPAN_LOAD : RECORD_SPAN_STARTUP);
+    static const uint8_t opened[RECORD_MARKS] = {[RECORD_MARK_LOAD] = RECORD_SPAN_LOAD,
+                                                 [RECORD_MARK_STARTUP] = RECORD_SPAN_STARTUP,
+                                                 [RECORD_MARK_FORK] = RECORD_SPAN_FORK};
+    if (mark < 0 || mark >= RECORD_MARKS)
+        return;
+    if (opened[mark])
+        spans = spans << SPAN_BITS | opened[mark];
     else if (mark == RECORD_MARK_END)
         spans >>= SPAN_BITS;
-    if (mark < 0 || mark >= RECORD_MARKS || !spool_is_recording())
+    if (!spool_is_recording())
         return;
     /* The counters divide the thread's time exactly at the mark. */
     uint64_t now = clock_now();
@@ -39,4 +43,16 @@ void iopf_mark(int mark, unsigned loader, long value)
                                  (uint16_t)mark,
                                  spans % (1 << SPAN_BITS)};
     TASK_WRITE(&record, NULL);
+}
+
+void marks_begin_fork(void)
+{
+    if (spans == 0)
+        iopf_mark(RECORD_MARK_FORK, 0, 0);
+}
+
+void marks_end_fork(void)
+{
+    if (spans == RECORD_SPAN_FORK)
+        iopf_mark(RECORD_MARK_END, 0, 0);
 }

@@ -25,6 +25,10 @@ def name_of(source: object) -> int:
 def replace(owner: "Any", name: str, make_wrapper: "Callable[[Method], Method]") -> None:
     original = getattr(owner, name)
     wrapper = sys.modules["functools"].wraps(original)(make_wrapper(original))
+    # Compilers decide by a function's folder whether to trace into it.
+    if hasattr(wrapper.__code__, "replace"):
+        folder = original.__code__.co_filename.rpartition("/")[0]
+        wrapper.__code__ = wrapper.__code__.replace(co_filename=folder + "/<iopf's mark>")
     is_static = isinstance(vars(owner).get(name), staticmethod)
     setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
 

@@ -13,10 +13,12 @@ def start_hook(folder):
     path = os.path.join(folder, "loader_hook.py")
     with open(path, "rb") as file:
         code = compile(file.read(), path, "exec")
-    exec(code, {"__name__": "iopf_loader_hook"})
+    exec(code, {})  # with a __name__, torch.compile would try to import that
 
 
 folder = os.path.dirname(os.path.abspath(__file__))
+if sys.version_info < (3,) and os.environ.get("IOPF_EMPTY_PYTHONPATH"):  # noqa: UP036
+    sys.path.insert(0, os.getcwd())  # what an empty PYTHONPATH means to Python 2
 sys.path[:] = [entry for entry in sys.path if entry != folder]
 sys.path_importer_cache.pop(folder, None)
 if sys.version_info >= (3, 6):  # noqa: UP036

@@ -9,6 +9,7 @@ void access_init(struct access *access, const struct survey *survey, struct rang
 {
     *access = (struct access){survey, window,
                               checked(calloc(survey->places.chosen.count, sizeof *access->places)),
+                              checked(calloc(survey->mounts.count, sizeof(struct crowding *))),
                               checked(calloc(survey->threads.count, sizeof *access->runs))};
 }
 
@@ -83,9 +84,10 @@ void access_add_blocked(struct access *access, const struct file_state *file,
     }
     if (!file->place || (operation != OP_OPEN && !has_data))
         return;
-    if (!place->crowding)
-        place->crowding = NEW(struct crowding);
-    crowding_add(place->crowding, (struct range){call->start, call->end}, !has_data);
+    struct crowding **crowding = &access->crowdings[file->mount];
+    if (!*crowding)
+        *crowding = NEW(struct crowding);
+    crowding_add(*crowding, (struct range){call->start, call->end}, !has_data);
 }
 
 void access_add_faults(struct access *access, const struct file_state *file,
@@ -110,21 +112,25 @@ void access_finish(struct access *access)
     TABLE_FOR_EACH (const struct distinct_item, range, access->ranges.items)
         add_amount(&access->places[range->place].facts.distinct_bytes,
                    scaled(&access->ranges, range->bytes));
+    for (size_t mount = 0; mount < access->survey->mounts.count; mount++)
+        if (access->crowdings[mount])
+            crowding_finish(access->crowdings[mount]);
     for (size_t index = 0; index < access->survey->places.chosen.count; index++) {
-        struct place_access *place = &access->places[index];
-        place->facts.pattern = patterns_finish(&place->patterns);
-        if (!place->crowding)
-            continue;
-        crowding_finish(place->crowding);
-        bool opens_lead = place->facts.metadata_time > place->facts.blocked_read_time;
-        place->facts.overlap = opens_lead ? place->crowding->opens : place->crowding->reads;
+        struct access_facts *facts = &access->places[index].facts;
+        facts->pattern = patterns_finish(&access->places[index].patterns);
+        const struct crowding *crowding =
+            access->crowdings[access->survey->places.chosen.items[index].mount];
+        if (crowding)
+            facts->overlap =
+                facts->metadata_time > facts->blocked_read_time ? crowding->opens : crowding->reads;
     }
 }
 
 void access_free(struct access *access)
 {
-    for (size_t index = 0; index < access->survey->places.chosen.count; index++)
-        free(access->places[index].crowding);
+    for (size_t index = 0; index < access->survey->mounts.count; index++)
+        free(access->crowdings[index]);
+    free(access->crowdings);
     distinct_free(&access->files);
     distinct_free(&access->ranges);
     free(access->places);

@@ -12,8 +12,8 @@ struct access {
     struct place_access {
         struct access_facts facts;
         struct patterns patterns;
-        struct crowding *crowding; /* made when a call first blocks */
     } *places;
+    struct crowding **crowdings; /* by mount; made when a call first blocks */
     struct read_run {
         int64_t file, end;
     } *runs; /* by thread: its unbroken reading from a file's start */

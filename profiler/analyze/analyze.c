@@ -92,7 +92,7 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     struct host host = {&pass.timelines, feeders_new(&pass.timelines),
                         linked || roles_trainer_reads(survey, window->range) ||
                             doubts_loading_is_marked(evidence),
-                        linked};
+                        linked, turnover_find(survey)};
     pass.storage = storage_new(survey, window->range, request->top_files, request->file_totals,
                                request->context);
     pass.meter = pipeline_meter_new(&pass.timelines, window->range);
@@ -114,6 +114,7 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     if (pass.cold_devices)
         judge_cold_epoch(summary, pass.cold_devices, starved_share, evidence);
     feeders_free(host.feeders);
+    turnover_free(&host.turnover);
     timelines_free(&pass.timelines);
     free(idle_by_place);
     free(pass.work_in_window);

@@ -3,6 +3,7 @@
 #include "analyze/data_use.h"
 #include "analyze/gpus.h"
 #include "analyze/marks.h"
+#include "analyze/roles.h"
 #include "analyze/timeline.h"
 #include "base/units.h"
 
@@ -74,16 +75,14 @@ static bool is_contact(struct listener *listener, const struct event *event)
     if (event->kind != EVENT_WAIT || event->wait.outcome != WAIT_WOKEN || !listener->linked ||
         (!event->wait.queue && !event->wait.bytes))
         return false;
-    enum role waker = thread_facts(listener->survey, event->wait.waker)->role;
-    return (thread->role == ROLE_TRAINER && waker == ROLE_SUPPLIER) ||
-           (thread->role == ROLE_SUPPLIER && waker == ROLE_TRAINER);
+    return roles_meet(listener->survey, event->thread, event->wait.waker);
 }
 
 static void hear_contact(struct listener *listener, const struct event *event)
 {
     struct beats *beats = listener->beats;
     beats->first_batch = beats->first_batch ? beats->first_batch : event->end;
-    bool by_trainer = thread_facts(listener->survey, event->thread)->role == ROLE_TRAINER;
+    bool by_trainer = thread_facts(listener->survey, event->thread)->role != ROLE_SUPPLIER;
     struct beat beat = listener->totals;
     beat.lull = MAX((by_trainer ? event->start : event->end) - listener->last_contact, 0);
     listener->last_contact = event->end;

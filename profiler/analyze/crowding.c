@@ -13,11 +13,14 @@ static void judge(struct crowding *crowding, int64_t number)
     if (number < 0 || (number > ALL_JUDGED_UP_TO && number % LATER_ONE_IN != 0))
         return;
     const struct crowded_call *call = &crowding->recent[number % CROWDING_KEPT];
-    bool found_others = false;
+    bool found_others = false, was_overtaken = false;
     for (int64_t index = 0; index < MIN(crowding->count, CROWDING_KEPT); index++) {
         struct range other = crowding->recent[index].time;
         found_others |= other.start < call->time.start && other.end > call->time.start;
+        was_overtaken |= other.start >= call->time.start && other.end < call->time.end;
     }
+    if (was_overtaken && !found_others)
+        return;
     struct overlap_effect *effect = call->is_open ? &crowding->opens : &crowding->reads;
     *(found_others ? &effect->overlapped : &effect->lone) += 1;
     add_amount(found_others ? &effect->overlapped_time : &effect->lone_time,

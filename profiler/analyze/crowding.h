@@ -1,4 +1,4 @@
-/* Whether calls on one place take longer when they overlap, as they do on a saturated disk. */
+/* Whether calls on one mount take longer when they overlap, as they do on a saturated disk. */
 #pragma once
 
 #include "analyze/survey.h"

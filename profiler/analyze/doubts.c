@@ -34,7 +34,8 @@ struct doubts doubts_find(const struct evidence *evidence, const double *work_in
         percent_of(pipeline->unmarked_reads, pipeline->trainer_reads) >= UNMARKED_PERCENT ||
         percent_of(pipeline->unmarked_bytes, pipeline->trainer_bytes) >= UNMARKED_PERCENT;
     struct doubts doubts = {!marked, marked,
-                            roles_trainer_reads(survey, window) && (!marked || reads_unmarked)};
+                            roles_trainer_reads(survey, window) &&
+                                (marked ? reads_unmarked : !linked || pipeline->trainer_reads > 0)};
     for (size_t id = 1; id < survey->threads.count; id++) {
         const struct thread_facts *thread = &survey->threads.items[id];
         doubts.no_data_set &= thread->data.bytes == 0;
@@ -45,14 +46,14 @@ struct doubts doubts_find(const struct evidence *evidence, const double *work_in
         int64_t present = MAX(range_overlap(thread->life, window), range_length(window) / 2);
         double worked = 100 * work_in_window[id] / (double)(present + 1);
         if (thread->role == ROLE_SUPPLIER && thread->data.reads > 0)
-            doubts.unlinked_reader |= linked ? thread_facts(survey, thread->actor)->feeds_trainer &&
-                                                   worked >= NEVER_IDLE_PERCENT
-                                             : worked >= SATURATED_PERCENT;
+            doubts.unlinked_reader |=
+                worked >= (linked && thread->in_pipeline ? NEVER_IDLE_PERCENT : SATURATED_PERCENT);
     }
     /* Marked waits that were traced to their feeders are no polling. */
     const struct blame *host = &evidence->losses.host;
+    bool loader_is_known = process_of_thread(survey, evidence->trainer)->framework;
     if (marked &&
-        (pipeline->trainer_reads > 0 ||
+        (loader_is_known || pipeline->trainer_reads > 0 ||
          host->parts[PART_AWAITED] + host->causes[CAUSE_LOADER_STARTUP] > blame_input(host) / 2))
         doubts.unlinked_reader = false;
     return doubts;

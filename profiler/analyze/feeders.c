@@ -305,9 +305,27 @@ static struct range after_startup(const struct feeders *feeders, const struct qu
     return (struct range){MIN(MAX(wait->time.start, ready), wait->time.end), wait->time.end};
 }
 
+/* The share of `range` in which a worker's helpers waited for its main thread's interpreter lock.
+ */
+static double locked_out_share(const struct feeders *feeders, int64_t actor, struct range range)
+{
+    double longest = 0;
+    int64_t process = thread_facts(feeders->survey, actor)->process;
+    ARRAY_FOR_EACH (thread, feeders->timelines->processes[process].remembered) {
+        double waited = 0;
+        struct range left = range;
+        struct piece piece;
+        while (*thread != actor &&
+               timeline_next(&feeders->timelines->threads[*thread], &left, &piece))
+            waited += piece.slice->blocked_on == BLOCKED_ON_GIL ? piece.blocked : 0;
+        longest = MAX(longest, waited);
+    }
+    return longest / (double)range_length(range);
+}
+
 /* A worker process announces a batch on its queue. Any other wait for it is for the batch's shared
- * memory, or for its exit. */
-static bool split_errand(const struct feeders *feeders, int64_t thread, const struct slice *wait,
+ * memory, or for its exit. A main thread that keeps the lock, as in a page fault, holds that up. */
+static bool split_errand(struct feeders *feeders, int64_t thread, const struct slice *wait,
                          double time, struct blame *blame)
 {
     int64_t pair[2] = {thread, thread_facts(feeders->survey, wait->waker)->actor};
@@ -315,9 +333,20 @@ static bool split_errand(const struct feeders *feeders, int64_t thread, const st
     if (wait->queue || worker->trainer ||
         !(worker->is_marked_worker || table_find(&feeders->queue_pairs, pair, sizeof pair)))
         return false;
-    bool has_exited = worker->life.end <= wait->time.end;
-    blame_add(blame, has_exited ? CAUSE_LOADER_STARTUP : CAUSE_PREPROCESS, 0, time);
-    blame->parts[PART_HAND_OFF] += has_exited ? 0 : time;
+    if (worker->life.end <= wait->time.end) {
+        blame_add(blame, CAUSE_LOADER_STARTUP, 0, time);
+        return true;
+    }
+    double held_up = time * locked_out_share(feeders, pair[1], wait->time);
+    struct blame holder = {0};
+    if (held_up > 0)
+        add_thread_work(feeders, pair[1], wait->time, MAX_DEPTH, &holder);
+    if (blame_total(&holder) > 0) {
+        blame_add_like(blame, &holder, held_up);
+        time -= held_up;
+    }
+    blame_add(blame, CAUSE_PREPROCESS, 0, time);
+    blame->parts[PART_HAND_OFF] += time;
     return true;
 }
 
@@ -350,8 +379,9 @@ void feeders_split(struct feeders *feeders, int64_t thread, const struct slice *
         forget_ended_actors(feeders);
     struct blame split = {0};
     split_wait(feeders, thread, wait, time, 0, &split);
-    bool takes_over = !wait->queue && split.parts[PART_HAND_OFF] > 0;
-    split.parts[PART_AWAITED] = takes_over ? 0 : time - split.causes[CAUSE_LOADER_STARTUP];
+    /* A relay's hand-offs are its work, and the trainer's own are not. */
+    double own = wait->queue ? 0 : split.parts[PART_HAND_OFF];
+    split.parts[PART_AWAITED] = time - own - split.causes[CAUSE_LOADER_STARTUP];
     blame_add_scaled(blame, &split, 1);
 }
 

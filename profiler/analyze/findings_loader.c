@@ -77,10 +77,7 @@ static void add_imbalance(const struct advice *advice)
     double all =
         window_percent(advice, work_total(pipeline->mean_worker)) * (double)pipeline->workers;
     if (pipeline->idle_workers > 0) {
-        bool are_counted =
-            process_of_thread(advice->evidence->survey, pipeline->busiest_worker)->is_marked_worker;
-        long long count = MAX(pipeline->workers + (are_counted ? 0 : pipeline->idle_workers),
-                              pipeline->idle_workers + 1);
+        long long count = pipeline->workers + pipeline->idle_workers;
         finding_add(advice, "idle_workers", input,
                     text_format("%lld of %lld workers never read any data.",
                                 (long long)pipeline->idle_workers, count),

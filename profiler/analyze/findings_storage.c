@@ -103,12 +103,21 @@ static char *copy_command(const struct place_summary *place)
     return command;
 }
 
+/* The cause's part of what instant storage would win back. */
+static double storage_gain(const struct advice *advice, enum cause cause)
+{
+    double both = cause_percent(advice->summary, CAUSE_STORAGE_READ) +
+                  cause_percent(advice->summary, CAUSE_STORAGE_METADATA);
+    return finding_gain(advice, CHANGE_INSTANT_STORAGE) * cause_percent(advice->summary, cause) /
+           MAX(both, 1);
+}
+
 static void add_slow_reads(const struct advice *advice, const struct place_summary *place,
                            char *files)
 {
     const struct access_facts *access = &place->access;
     double percent = cause_percent(advice->summary, CAUSE_STORAGE_READ);
-    double gain = finding_gain(advice, CHANGE_INSTANT_STORAGE);
+    double gain = storage_gain(advice, CAUSE_STORAGE_READ);
     char *copy = copy_command(place), *overlap = overlap_phrase(place);
     int64_t reads = MAX(access->blocked_reads, 1);
     int64_t size = access->blocked_read_bytes / reads, time = access->blocked_read_time / reads;
@@ -119,7 +128,10 @@ static void add_slow_reads(const struct advice *advice, const struct place_summa
             ? text_format("Reads of %s cost %.0f%% of the time; they averaged %s and %s each.%s",
                           files, percent, units_bytes(size).text, units_time(time).text, overlap)
             : text_format("Waits for %s cost %.0f%% of the time.", files, percent);
-    finding_add(advice, seeks && is_saturated(place) ? "random_reads" : "storage_read", gain, text,
+    finding_add(advice,
+                seeks && !advice->summary->what_if[CHANGE_MORE_WORKERS].applies ? "random_reads"
+                                                                                : "storage_read",
+                gain, text,
                 text_format("%sopy the data to a local SSD: %s",
                             seeks ? "Pack it into shards that are read in order, or c" : "C",
                             copy));
@@ -131,7 +143,7 @@ static void add_metadata(const struct advice *advice, const struct place_summary
 {
     const struct access_facts *access = &place->access;
     char *copy = copy_command(place), *overlap = overlap_phrase(place);
-    finding_add(advice, "storage_metadata", finding_gain(advice, CHANGE_INSTANT_STORAGE),
+    finding_add(advice, "storage_metadata", storage_gain(advice, CAUSE_STORAGE_METADATA),
                 text_format("%s opens, stats and listings in %s took %s each, and cost %.0f%% of "
                             "the time.%s",
                             units_count(access->metadata_calls).text, place->path,

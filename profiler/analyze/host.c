@@ -2,6 +2,10 @@
 
 #include <sys/param.h>
 
+enum {
+    MAX_EXECUTOR_CHAIN = 16
+};
+
 static const struct timeline *timeline_of(const struct host *host, int64_t thread)
 {
     return &host->timelines->threads[thread];
@@ -52,6 +56,24 @@ static void divide(struct blame *blame, double time, double own_share, double un
     blame_add(blame, CAUSE_HOST_WAIT, 0, time * MAX(1 - own_share - unknown_share, 0));
 }
 
+/* Follows the chain of executors that ended one another's waits back to those for input. */
+static void add_executors_input(const struct host *host, int64_t thread, struct range range,
+                                int depth, struct blame *blame)
+{
+    const struct survey *survey = host->timelines->survey;
+    const struct thread_facts *facts = thread_facts(survey, thread);
+    if (depth > MAX_EXECUTOR_CHAIN || facts->role == ROLE_TRAINER || facts->actor != thread)
+        return;
+    struct piece piece;
+    while (timeline_next(timeline_of(host, thread), &range, &piece)) {
+        if (feeders_awaited(host->feeders, thread, piece.slice))
+            feeders_split(host->feeders, thread, piece.slice, piece.blocked, blame);
+        else if (piece.slice->waker &&
+                 thread_facts(survey, piece.slice->waker)->process == facts->process)
+            add_executors_input(host, piece.slice->waker, piece.time, depth + 1, blame);
+    }
+}
+
 /* A wait that someone other than a supplier ended. */
 static void explain_other_wait(const struct host *host, int64_t thread, const struct piece *piece,
                                struct blame *blame)
@@ -66,8 +88,14 @@ static void explain_other_wait(const struct host *host, int64_t thread, const st
     double doubtful = effort.reading + (host->pipeline_is_visible ? 0 : effort.unexplained);
     int64_t own_process = thread_facts(survey, thread)->process;
     if (waker->process == own_process) {
-        divide(blame, piece->blocked,
-               MIN(MAX(effort.running, helpers_share(host, thread, piece->time)), 1), doubtful);
+        struct blame input = {0};
+        if (waker->is_executor)
+            add_executors_input(host, waker->actor, piece->time, 0, &input);
+        double for_input = blame_total(&input) / (double)range_length(piece->time);
+        blame_add_scaled(blame, &input, piece->blocked / (double)range_length(piece->time));
+        double running = MAX(effort.running, helpers_share(host, thread, piece->time));
+        divide(blame, piece->blocked * (1 - for_input), MIN(running / MAX(1 - for_input, 1e-9), 1),
+               doubtful);
         return;
     }
     /* A child that computes and answers through a pipe may be decoding data that it inherited. */
@@ -158,7 +186,8 @@ void host_explain(const struct host *host, int64_t thread, struct range range, s
     int64_t trainer = process_of_thread(survey, thread)->trainer;
     struct piece piece;
     while (timeline_next(timeline_of(host, thread), &range, &piece)) {
-        if (piece.slice->span == SPAN_STARTUP) {
+        if (piece.slice->span == SPAN_STARTUP ||
+            (thread == trainer && turnover_explains(&host->turnover, piece.slice))) {
             blame_add(blame, CAUSE_LOADER_STARTUP, 0, (double)range_length(piece.time));
             continue;
         }

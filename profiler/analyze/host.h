@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/feeders.h"
+#include "analyze/turnover.h"
 
 struct host {
     const struct timelines *timelines;
@@ -11,6 +12,7 @@ struct host {
      * Otherwise anything that it waits for could be a loader whose reads were not seen. */
     bool pipeline_is_visible;
     bool has_suppliers;
+    struct turnover turnover;
 };
 
 /* Adds exactly the range's length to `blame`. */

@@ -5,6 +5,7 @@
 
 enum {
     BUSY_PERCENT = 70,
+    MIN_LONE_CALLS = 3,
     /* Workers that wait this much of their time for something else may only queue for it. */
     DOUBTFUL_PERCENT = 20,
 };
@@ -24,12 +25,12 @@ static double other_cpu(const struct evidence *evidence, double cores, double in
 }
 
 /* One run can show that a disk is saturated, and never that it has room. Where calls overlap but
- * none was ever alone, or page faults do, it shows neither. */
+ * hardly any was alone, or page faults do, it shows neither. */
 static bool disk_may_have_room(const struct summary *summary, const struct pipeline *pipeline)
 {
     const struct place_summary *place = worst_place(summary);
-    return !place ||
-           (!is_saturated(place) && (place->access.overlap.lone > 0 || pipeline->workers <= 1));
+    return !place || (!is_saturated(place) &&
+                      (place->access.overlap.lone >= MIN_LONE_CALLS || pipeline->workers <= 1));
 }
 
 static void describe_workers(struct loads *loads, const struct summary *summary,
@@ -50,7 +51,7 @@ static void describe_workers(struct loads *loads, const struct summary *summary,
                     (work_total(work) + work.locked_out >= available * BUSY_PERCENT / 100 &&
                      pipeline->idle_workers == 0);
     loads->workers_can_multiply =
-        all_busy && !evidence->doubts.unlinked_reader &&
+        all_busy && !(evidence->doubts.loading_is_marked && evidence->doubts.unlinked_reader) &&
         (work.storage < doubtful || disk_may_have_room(summary, pipeline));
     /* Threads may share a lock that a lone one never had to wait for. */
     bool are_threads = pipeline->workers > 0 && !pipeline->workers_are_processes;
@@ -97,8 +98,12 @@ void loads_predict(struct summary *summary, const struct evidence *evidence)
     describe_workers(&loads, summary, evidence);
     what_if_predict(&loads, summary->what_if);
     /* A loader with no finer evidence may be waiting for storage, or may not. */
-    if (cause_percent(summary, CAUSE_LOADER_OTHER) >= SIGNIFICANT_PERCENT)
-        summary->what_if[CHANGE_INSTANT_STORAGE].high = summary->what_if[CHANGE_NO_INPUT_WAIT].high;
+    struct what_if *instant = &summary->what_if[CHANGE_INSTANT_STORAGE];
+    if (cause_percent(summary, CAUSE_LOADER_OTHER) >= SIGNIFICANT_PERCENT) {
+        instant->high = summary->what_if[CHANGE_NO_INPUT_WAIT].high;
+        instant->applies =
+            summary->total.idle_causes[CAUSE_LOADER_OTHER] < input_time(&summary->total) / 2;
+    }
     if (summary->verdict.input_bound == ANSWER_NO)
         for (int change = CHANGE_MORE_WORKERS; change <= CHANGE_MORE_MEMORY; change++)
             summary->what_if[change].applies = false;

@@ -63,7 +63,9 @@ void pipeline_add_event(struct pipeline_meter *meter, const struct event *event,
         return;
     if (event->call.operation == OP_MAP && target.is_memory)
         result->shared_segments += process_of_thread(meter->survey, event->thread)->trainer != 0;
-    if (event->call.operation != OP_READ || !target.place || !by_trainer)
+    bool reads =
+        event->call.operation == OP_READ || (event->call.operation == OP_MAP && !target.is_memory);
+    if (!reads || !target.place || !by_trainer)
         return;
     result->trainer_reads++;
     add_amount(&result->trainer_bytes, event->call.bytes);
@@ -182,43 +184,37 @@ static void find_busiest(struct pipeline_meter *meter)
     }
 }
 
-/* Whether a process read nothing, though the busiest worker reads and they share a queue. */
-static bool is_idle_beside(const struct survey *survey, const struct link *link,
-                           const struct link *busiest)
+/* By process: whether it feeds the queue that the busiest worker feeds. NULL if that is none. */
+static bool *find_team(const struct survey *survey, int64_t worker)
 {
-    const struct process_facts *process = process_of_thread(survey, link->key.waker);
-    return link->key.waiter == busiest->key.waiter && link->key.queue == busiest->key.queue &&
-           !process->trainer && process->data.reads == 0 &&
-           process_of_thread(survey, busiest->key.waker)->data.reads > 0;
+    const struct link *main = NULL;
+    FOR_EACH_LINK (link, survey)
+        if (thread_facts(survey, link->key.waker)->actor == worker && link->key.queue &&
+            thread_facts(survey, link->key.waiter)->actor != worker &&
+            (!main || link->bytes > main->bytes))
+            main = link;
+    if (!main || process_of_thread(survey, worker)->trainer)
+        return NULL;
+    bool *team = checked(calloc(survey->processes.count, sizeof *team));
+    FOR_EACH_LINK (link, survey)
+        team[thread_facts(survey, link->key.waker)->process] |=
+            link->key.waiter == main->key.waiter && link->key.queue == main->key.queue;
+    return team;
 }
 
-static void count_idle_workers(struct pipeline_meter *meter, struct range moment)
+static void count_idle_workers(struct pipeline_meter *meter, const bool *team)
 {
     const struct survey *survey = meter->survey;
-    const struct link *busiest = NULL;
-    FOR_EACH_LINK (link, survey)
-        if (thread_facts(survey, link->key.waker)->actor == meter->result.busiest_worker &&
-            link->key.queue && (!busiest || link->bytes > busiest->bytes))
-            busiest = link;
-    if (!busiest)
+    if (process_of_thread(survey, meter->result.busiest_worker)->data.reads == 0)
         return;
-    bool *is_idle = checked(calloc(survey->processes.count, sizeof *is_idle));
-    FOR_EACH_LINK (link, survey)
-        is_idle[thread_facts(survey, link->key.waker)->process] |=
-            is_idle_beside(survey, link, busiest);
-    const struct process_facts *reader = process_of_thread(survey, busiest->key.waker);
     for (size_t id = 1; id < survey->processes.count; id++) {
         const struct process_facts *process = &survey->processes.items[id];
-        is_idle[id] |= process->is_marked_worker && !process->data.reads && reader->data.reads;
-        /* One that has nothing to do may leave at once. */
-        bool is_sibling =
-            process->life.start <= moment.start && process->life.end >= reader->life.start;
-        meter->result.idle_workers += is_idle[id] && is_sibling;
+        meter->result.idle_workers += team[id] && !process->trainer && process->data.reads == 0;
     }
-    free(is_idle);
 }
 
-/* Workers may be replaced every epoch, so those that lived beside the busiest are counted. */
+/* Workers may be replaced every epoch, so those that lived beside the busiest are counted. Any of
+ * them that feed another queue belong to another loader, such as validation's. */
 static void count_workers(struct pipeline_meter *meter)
 {
     struct pipeline *result = &meter->result;
@@ -227,24 +223,32 @@ static void count_workers(struct pipeline_meter *meter)
     life = (struct range){MAX(life.start, meter->window.start), MIN(life.end, meter->window.end)};
     struct range moment = {life.start + range_length(life) / 2};
     moment.end = moment.start + 1;
+    bool *team = find_team(survey, result->busiest_worker);
+    if (team)
+        count_idle_workers(meter, team);
     struct work sum = {0};
     for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
         if (!is_worker(meter, id))
             continue;
+        bool is_alive = range_overlap(feeders_life_of(survey, id), moment) > 0;
         struct work work = work_of(meter, id);
+        bool is_other = team && !team[thread_facts(survey, id)->process] &&
+                        work_total(work) < work_total(result->busiest_worker_work) / 2;
+        bool is_idle = result->idle_workers && process_of_thread(survey, id)->data.reads == 0;
+        if ((is_alive && is_other) || is_idle)
+            continue;
         sum = (struct work){sum.cpu + work.cpu, sum.storage + work.storage,
                             sum.elsewhere + work.elsewhere, sum.runnable + work.runnable,
                             sum.locked_out + work.locked_out};
-        result->workers += range_overlap(feeders_life_of(survey, id), moment) > 0;
+        result->workers += is_alive;
         result->workers_started += feeders_life_of(survey, id).start > meter->window.start;
     }
+    free(team);
     double count = (double)(result->workers = MAX(result->workers, 1));
     result->mean_worker = (struct work){sum.cpu / count, sum.storage / count, sum.elsewhere / count,
                                         sum.runnable / count, sum.locked_out / count};
     weigh_feeder(result, result->mean_worker);
     result->workers_are_processes = !process_of_thread(survey, result->busiest_worker)->trainer;
-    if (result->workers_are_processes)
-        count_idle_workers(meter, moment);
 }
 
 struct pipeline pipeline_finish(struct pipeline_meter *meter)

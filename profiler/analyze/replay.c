@@ -20,7 +20,7 @@ void replay_add_sync(struct replay *replay, struct range call)
 {
     if (range_overlap(call, replay->window) == 0)
         return;
-    ARRAY_ADD(replay->syncs);
+    ARRAY_EXTEND(replay->syncs, replay->syncs.count + 1);
     size_t index = replay->syncs.count - 1;
     for (; index > replay->next_sync && replay->syncs.items[index - 1].start > call.start; index--)
         replay->syncs.items[index] = replay->syncs.items[index - 1];

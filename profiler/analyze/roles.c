@@ -2,6 +2,7 @@
 
 enum {
     MAX_RELAYS = 4,
+    EXECUTOR_ROUNDS = 3,
     /* Starting and joining a thread make a link or two without any batch. */
     MIN_HAND_OFFS = 4,
 };
@@ -23,6 +24,7 @@ static void find_readers(struct survey *survey, int64_t window_start)
         thread->actor = process->trainer ? id : process->main_thread;
         thread->role = id == process->trainer ? ROLE_TRAINER : reads ? ROLE_SUPPLIER : ROLE_NONE;
         thread->hops_from_reader = 0;
+        thread->is_executor = false;
         thread->in_pipeline = thread->role == ROLE_TRAINER;
     }
 }
@@ -62,17 +64,61 @@ static struct waiting *sum_waiting(const struct survey *survey)
         int64_t waker = thread_facts(survey, link->key.waker)->actor;
         if (waiter == waker)
             continue;
-        add_amount(&sums[waiter].in_all, link->waited);
+        add_amount(&sums[waiter].in_all, link->waited_in_rhythm);
         if (thread_facts(survey, waker)->role == ROLE_SUPPLIER)
-            add_amount(&sums[waiter].for_suppliers, link->waited);
+            add_amount(&sums[waiter].for_suppliers, link->waited_in_rhythm);
         if (thread_facts(survey, waiter)->role == ROLE_SUPPLIER)
             add_amount(&sums[waker].awaited_by_suppliers, link->waited);
         if (thread_facts(survey, waiter)->role == ROLE_TRAINER) {
-            add_amount(&sums[waker].awaited_by_trainer, link->waited);
+            add_amount(&sums[waker].awaited_by_trainer, link->waited_in_rhythm);
             add_amount(&sums[waker].awaited_in_marks, link->waited_in_marks);
         }
     }
     return sums;
+}
+
+struct dealings {
+    int64_t woken_by_trainer, wakes_trainer, wakes_executors; /* counts */
+    int64_t waited, waited_for_executors;
+};
+
+static struct dealings *sum_dealings(const struct survey *survey)
+{
+    struct dealings *sums = checked(calloc(survey->threads.count, sizeof *sums));
+    FOR_EACH_LINK (link, survey) {
+        const struct thread_facts *waiter = thread_facts(survey, link->key.waiter);
+        const struct thread_facts *waker = thread_facts(survey, link->key.waker);
+        add_amount(&sums[link->key.waiter].waited, link->waited_in_rhythm);
+        if (waiter->process != waker->process)
+            continue;
+        sums[link->key.waiter].woken_by_trainer += waker->role == ROLE_TRAINER ? link->count : 0;
+        sums[link->key.waker].wakes_trainer += waiter->role == ROLE_TRAINER ? link->count : 0;
+        sums[link->key.waker].wakes_executors += waiter->is_executor ? link->count : 0;
+        add_amount(&sums[link->key.waiter].waited_for_executors,
+                   waker->is_executor ? link->waited_in_rhythm : 0);
+    }
+    return sums;
+}
+
+/* In a graph, the threads that compute also wait for input, and must not be taken for a stage of
+ * the loader. The trainer sets them going and then waits for them, step after step. A loader's
+ * stage either keeps the trainer waiting or is kept waiting by it. */
+static void find_executors(struct survey *survey)
+{
+    for (int round = 0; round < EXECUTOR_ROUNDS; round++) {
+        struct dealings *sums = sum_dealings(survey);
+        for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
+            struct dealings sum = sums[id];
+            bool takes_turns = sum.woken_by_trainer >= MIN_HAND_OFFS &&
+                               sum.wakes_trainer >= MIN_HAND_OFFS &&
+                               sum.woken_by_trainer >= sum.wakes_trainer / 4;
+            bool helps = sum.wakes_trainer + sum.wakes_executors >= MIN_HAND_OFFS &&
+                         sum.waited_for_executors > sum.waited / 4;
+            struct thread_facts *thread = thread_facts(survey, id);
+            thread->is_executor |= thread->role == ROLE_NONE && (takes_turns || helps);
+        }
+        free(sums);
+    }
 }
 
 /* A relay does most of its waiting for suppliers. A stage that is itself the bottleneck never
@@ -82,7 +128,8 @@ static void find_relays(struct survey *survey, int hops)
     struct waiting *sums = sum_waiting(survey);
     for (int64_t id = 1; id < (int64_t)survey->threads.count; id++) {
         struct thread_facts *thread = thread_facts(survey, id);
-        if (thread->actor != id || thread->role == ROLE_SUPPLIER || thread->role == ROLE_TRAINER)
+        if (thread->actor != id || thread->role == ROLE_SUPPLIER || thread->role == ROLE_TRAINER ||
+            thread->is_executor)
             continue;
         if (sums[id].for_suppliers > sums[id].in_all / 2) {
             thread->role = ROLE_SUPPLIER;
@@ -104,6 +151,7 @@ static void find_marked_suppliers(struct survey *survey)
             sums[id].awaited_in_marks > sums[id].awaited_by_trainer / 2) {
             thread->role = ROLE_SUPPLIER;
             thread->hops_from_reader = MAX_RELAYS + 1;
+            thread->is_executor = false;
         }
     }
     free(sums);
@@ -113,14 +161,20 @@ static void find_marked_suppliers(struct survey *survey)
 static void trace_pipeline(struct survey *survey)
 {
     ARRAY_FOR_EACH (thread, survey->threads)
-        thread->in_pipeline |= survey->processes.items[thread->process].is_marked_worker;
+        thread->in_pipeline |=
+            thread->is_executor || survey->processes.items[thread->process].is_marked_worker;
     for (int hop = 0; hop <= MAX_RELAYS + 1; hop++) {
         FOR_EACH_LINK (link, survey) {
             struct thread_facts *waiter = actor_of(survey, link->key.waiter);
             struct thread_facts *waker = actor_of(survey, link->key.waker);
             /* Threads of one process also meet at locks that have nothing to do with batches. */
-            if (waiter->process == waker->process && link->count < MIN_HAND_OFFS &&
+            bool is_rare = link->count < MIN_HAND_OFFS;
+            if (is_rare && waiter->process == waker->process &&
                 link->waited < range_length(waker->life) / 10)
+                continue;
+            /* A fork server meets the trainer and each worker once. */
+            if (is_rare && (waiter->hops_from_reader > 0 || waker->hops_from_reader > 0) &&
+                waiter->process != waker->process)
                 continue;
             waker->in_pipeline |= waiter->in_pipeline && waker->role == ROLE_SUPPLIER;
             waiter->in_pipeline |= waker->in_pipeline && waiter->role == ROLE_SUPPLIER;
@@ -128,10 +182,20 @@ static void trace_pipeline(struct survey *survey)
     }
 }
 
+bool roles_meet(const struct survey *survey, int64_t waiter_id, int64_t waker_id)
+{
+    const struct thread_facts *waiter = thread_facts(survey, waiter_id);
+    const struct thread_facts *waker = thread_facts(survey, waker_id);
+    if (waiter->role == ROLE_SUPPLIER)
+        return waker->role == ROLE_TRAINER || waker->is_executor;
+    return waker->role == ROLE_SUPPLIER && (waiter->role == ROLE_TRAINER || waiter->is_executor);
+}
+
 bool roles_assign(struct survey *survey, int64_t window_start)
 {
     find_readers(survey, window_start);
     doubt_silent_readers(survey);
+    find_executors(survey);
     for (int hops = 1; hops <= MAX_RELAYS; hops++)
         find_relays(survey, hops);
     find_marked_suppliers(survey);
@@ -143,13 +207,8 @@ bool roles_assign(struct survey *survey, int64_t window_start)
     }
     int64_t hand_offs = 0;
     FOR_EACH_LINK (link, survey) {
-        enum role waiter = thread_facts(survey, link->key.waiter)->role;
-        enum role waker = thread_facts(survey, link->key.waker)->role;
-        if ((waiter == ROLE_TRAINER && waker == ROLE_SUPPLIER) ||
-            (waiter == ROLE_SUPPLIER && waker == ROLE_TRAINER))
+        if (roles_meet(survey, link->key.waiter, link->key.waker))
             hand_offs += link->count;
-        actor_of(survey, link->key.waker)->feeds_trainer |=
-            waiter == ROLE_TRAINER && link->count >= MIN_HAND_OFFS;
     }
     return hand_offs >= MIN_HAND_OFFS;
 }

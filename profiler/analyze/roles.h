@@ -10,3 +10,6 @@ bool roles_assign(struct survey *survey, int64_t window_start);
 
 /* Whether a trainer thread itself goes on reading data well into the window. */
 bool roles_trainer_reads(const struct survey *survey, struct range window);
+
+/* Whether one is a supplier, and the other a trainer or its executor. */
+bool roles_meet(const struct survey *survey, int64_t waiter, int64_t waker);

@@ -59,7 +59,8 @@ struct latency {
     int64_t mean, median, p99; /* NOT_MEASURED without a count */
 };
 
-/* Calls that blocked, by whether another was in flight when they began. Over the whole run. */
+/* A mount's calls that blocked, by whether another was in flight when they began. Over the whole
+ * run. */
 struct overlap_effect {
     int64_t lone, lone_time;
     int64_t overlapped, overlapped_time;

@@ -5,9 +5,12 @@
 #include "analyze/marks.h"
 #include "analyze/mounts.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <string.h>
 #include <sys/param.h>
+
+#define LONGEST_RHYTHMIC_WAIT_NS (200 * MILLISECOND)
 
 /* Past this, new links are told apart by their threads only. */
 enum {
@@ -142,8 +145,10 @@ static void add_link(struct survey *survey, const struct event *event)
     }
     link->count++;
     add_amount(&link->waited, event->end - event->start);
+    int64_t capped = MIN(event->end - event->start, LONGEST_RHYTHMIC_WAIT_NS);
+    add_amount(&link->waited_in_rhythm, capped);
     if (thread_facts(survey, key.waiter)->span == SPAN_LOAD)
-        add_amount(&link->waited_in_marks, event->end - event->start);
+        add_amount(&link->waited_in_marks, capped);
     struct process_facts *giver = process_of_thread(survey, key.waker);
     giver->has_handed_over |= giver != process_of_thread(survey, key.waiter);
     add_amount(&link->bytes, event->wait.bytes);

@@ -47,8 +47,8 @@ struct thread_facts {
     enum role role;
     int64_t actor; /* itself in a trainer's process, otherwise its process's main thread */
     int hops_from_reader;
-    bool in_pipeline;   /* a supplier whose work reaches the trainer */
-    bool feeds_trainer; /* its actor has ended a wait of the trainer */
+    bool is_executor; /* a thread of the trainer's process that runs its steps for it */
+    bool in_pipeline; /* a supplier whose work reaches the trainer */
 };
 
 struct process_facts {
@@ -85,7 +85,8 @@ struct link {
     } key;
     int64_t count;
     int64_t waited;
-    int64_t waited_in_marks;
+    int64_t waited_in_rhythm; /* each wait capped, so that one through start-up decides nothing */
+    int64_t waited_in_marks;  /* the same */
     int64_t bytes;
     int64_t first_cpu, last_cpu; /* the waiter's, at the first and last of them */
 };

@@ -79,6 +79,9 @@ static void put_first_in(const char *variable, const char *path)
 static void add_probes_to_environment(const struct probes *probes, const char *spool_path)
 {
     put_first_in("LD_PRELOAD", probes->io);
+    const char *search_path = getenv("PYTHONPATH");
+    if (probes->python && search_path && !search_path[0])
+        setenv("IOPF_EMPTY_PYTHONPATH", "1", 1);
     if (probes->python)
         put_first_in("PYTHONPATH", probes->python);
     setenv(SPOOL_VARIABLE, spool_path, 1);

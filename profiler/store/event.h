@@ -119,6 +119,7 @@ enum mark {
     MARK_EPOCH, /* value: its batches, or 0 */
     MARK_STARTUP,
     MARK_WORKER_READY,
+    MARK_FORK,
     MARKS,
 };
 
@@ -127,6 +128,7 @@ enum span {
     SPAN_NONE,
     SPAN_LOAD,
     SPAN_STARTUP, /* starting or stopping workers */
+    SPAN_FORK,
     SPANS,
 };
 

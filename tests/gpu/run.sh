@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds iopf and checks it on a real GPU. It uses no network and installs nothing: the machine
-# needs a C compiler, CMake, nvcc, and a python3 with PyTorch, torchvision and pytest.
+# needs a C compiler, CMake, nvcc, and a python3 with PyTorch, torchvision, Transformers,
+# Accelerate, Lightning and pytest.
 #
 #   tests/gpu/run.sh [PYTEST OPTION]...   on the GPU machine
 #   tests/gpu/run.sh --pack               beforehand, on a Debian or Ubuntu no newer than that one,

@@ -8,6 +8,8 @@ import shutil
 import sys
 
 import pytest
+import rig
+from cases import CASES
 from harness import (
     INPUT_CAUSES,
     PYTORCH_SAMPLE,
@@ -24,11 +26,15 @@ pytestmark = pytest.mark.skipif(
     run(["sh", "-c", "nvidia-smi -L"]).returncode != 0, reason="this machine has no NVIDIA GPU"
 )
 
+# The jobs of the CUDA double that need only PyTorch and the frameworks on it.
+PROGRAMS = ("pytorch", "hugging_face", "lightning", "python")
+ON_GPU = [case for case in CASES if case.device_kind == "gpu" and case.program in PROGRAMS]
+
 
 @pytest.fixture
 def record(request):
-    def recorded(command, *options):
-        recording = Recording(command, *options)
+    def recorded(command, *options, **run_options):
+        recording = Recording(command, *options, **run_options)
         print(recording.stderr)
         if folder := os.environ.get("IOPF_KEEP"):
             name = request.node.name.removeprefix("test_").replace("[", "-").rstrip("]")
@@ -80,6 +86,23 @@ def test_pytorch_delay_and_duration(record):
 
 def pytorch(data, *options):
     return [sys.executable, PYTORCH_SAMPLE, "--device", "cuda", "--data", data, *options]
+
+
+@pytest.mark.parametrize("case", ON_GPU, ids=lambda case: case.name)
+def test_matrix(record, matrix_data, case):
+    with rig.prepared(case, matrix_data, device="cuda") as command:
+        recording, parsed = record(command, env=rig.environment())
+    truth = rig.true_share(case, matrix_data, recording, device="cuda")
+    print(f"{case.name}: true share {truth:.1f}, iopf {rig.input_share(parsed):.1f}")
+    assert rig.faults(case, parsed) == []
+    assert rig.input_share(parsed) == pytest.approx(truth, abs=3)
+
+
+def test_nvtx_ranges_and_compiled_models(record):
+    recording, parsed = record(job("torch_nvtx"))
+    assert verdict(parsed) == ("preprocess", True)
+    assert parsed["phases"]["step_source"] == "step_marks"
+    assert share(parsed, *INPUT_CAUSES) == pytest.approx(recording.truth(), abs=3)
 
 
 def test_pytorch_compute(record, images):

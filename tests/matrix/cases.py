@@ -20,6 +20,24 @@ class Case:
     is_decoy: bool = False
     saturates_disk: bool = False
 
+    @property
+    def device_kind(self):
+        return "gpu" if "device" in self.settings else "cpu"
+
+    @property
+    def is_hooked(self):
+        return self.program in ("pytorch", "hugging_face", "lightning", "tensorflow", "chainer")
+
+    @property
+    def has_fixed_compute(self):
+        """A step lasts as long in a rerun, however busy the machine is."""
+        return self.program not in ("onnx_runtime", "sample") and "width" not in self.settings
+
+    @property
+    def needs_rerun(self):
+        """Its own stopwatch cannot tell waiting from work that goes on meanwhile."""
+        return any(key in self.settings for key in ("sync", "in_graph", "keras"))
+
 
 def loading(name, program, bound, disk=None, finding=None, saturates_disk=False, **settings):
     return Case(name, program, settings, disk, bound, True, finding, False, saturates_disk)
@@ -54,7 +72,8 @@ CASES = [
     loading("no-workers", "pytorch", "preprocess", None, "no_workers", decode_ms=4),
     loading("lost-lead", "pytorch", "preprocess", None, "no_workers", **GPU, decode_ms=3,
             sync="none", launches=2, step_ms=24, launch_gap_ms=10),
-    loading("crowded-cores", "pytorch", "cpu_starved", workers=6, decode_ms=20, step_ms=20, steps=60),
+    loading("crowded-cores", "pytorch", "cpu_starved", workers=6, decode_ms=20, step_ms=20,
+            steps=60),
     loading("restarts", "pytorch", "loader_startup", None, "worker_restarts", **GPU, workers=2,
             steps=3, epochs=20),
     loading("preloaded", "pytorch", "preprocess", **GPU, workers=1, source="memory", preload=True,
@@ -68,6 +87,7 @@ CASES = [
     loading("tf-disk", "tensorflow", **READS, saturates_disk=True, **GPU, workers=2),
     loading("tf-decode", "tensorflow", "preprocess", **GPU, workers=1, sorts=6),
     loading("tf-function", "tensorflow", **READS, saturates_disk=True, workers=2, in_graph=True),
+    loading("keras", "tensorflow", **READS, saturates_disk=True, workers=2, keras=True),
     loading("chainer-disk", "chainer", **READS, saturates_disk=True, **GPU, workers=2),
     loading("chainer-serial", "chainer", "preprocess", None, "no_workers", decode_ms=4),
     loading("onnx-inline", "onnx_runtime", **READS, size=700),
@@ -87,6 +107,7 @@ CASES = [
     decoy("hidden", "pytorch", **HIDDEN, **GPU, workers=2),
     decoy("hidden-lightning", "lightning", **HIDDEN, **GPU, workers=2, pin=True),
     decoy("hidden-tf", "tensorflow", **HIDDEN, workers=2),
+    decoy("hidden-keras", "tensorflow", **HIDDEN, workers=2, keras=True),
     decoy("hidden-chainer", "chainer", **HIDDEN, **GPU, workers=2),
     decoy("hidden-onnx", "onnx_runtime", "compute", ARRAY, workers=4, size=1400, steps=60),
     decoy("hidden-c", "sample", "compute", ARRAY, workers=8, steps=60, hidden=1024,
@@ -97,13 +118,14 @@ CASES = [
     decoy("idle-reader-decode", "pytorch", "preprocess", **GPU, workers=1, decode_ms=6,
           background_reader=HARD_DISK),
     decoy("large-cached", "pytorch", "preprocess", **GPU, source="large"),
-    decoy("sleeper", "pytorch", "host_wait", HARD_DISK, **GPU, workers=2, steps=40, between="sleep"),
+    decoy("sleeper", "pytorch", "host_wait", HARD_DISK, **GPU, workers=2, steps=40,
+          between="sleep"),
     decoy("checkpoints", "pytorch", "storage_write", HARD_DISK, "storage_write", **GPU, workers=2,
           steps=40, between="checkpoint"),
     decoy("upload", "pytorch", "host_wait", HARD_DISK, "blocking_logger", workers=2, batch=2,
           between="upload", step_ms=25, steps=40),
-    decoy("logger", "pytorch", "host_wait", HARD_DISK, "blocking_logger", **GPU, workers=2, batch=2,
-          between="logger", step_ms=25, steps=40),
+    decoy("logger", "pytorch", "host_wait", HARD_DISK, "blocking_logger", **GPU, workers=2,
+          batch=2, between="logger", step_ms=25, steps=40),
     decoy("default-threads", "pytorch", "compute", HARD_DISK, workers=2, batch=2, width=64,
           steps=40),
     decoy("no-data", "python", "compute", source="memory", data=None, step_ms=25),

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from fixtures import mounted_slow_disk, slow_server
-from harness import BUILD, ROOT, SAMPLE, Recording, run
+from harness import BUILD, INPUT_CAUSES, ROOT, SAMPLE, Recording, run, share, verdict
 
 JOBS = Path(__file__).parent / "jobs"
 SEARCH_PATH = [ROOT / "tests/support/jobs", ROOT / "probes/marks"]
@@ -36,7 +36,8 @@ def command_of(program, settings):
         options = {"data": "data", "readers": "workers", "steps": "steps", "hidden": "hidden"}
         words = [f"--{option}={settings[key]}" for option, key in options.items()]
         return [SAMPLE, *words, f"--device={settings.get('device', 'cpu')}", "--stopwatch"]
-    return [sys.executable, JOBS / f"on_{program}.py", json.dumps(settings)]
+    name = f"on_{program}.py" if (JOBS / f"on_{program}.py").exists() else f"{program}.py"
+    return [sys.executable, JOBS / name, json.dumps(settings)]
 
 
 @contextlib.contextmanager
@@ -61,7 +62,12 @@ def prepared(case, data, **changes):
 
 
 def environment():
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, SEARCH_PATH))}
+    return {
+        **os.environ,
+        "ORT_DISABLE_TELEMETRY": "1",
+        "HF_HUB_OFFLINE": "1",
+        "PYTHONPATH": os.pathsep.join(map(str, SEARCH_PATH)),
+    }
 
 
 def figures_in(output):
@@ -83,3 +89,60 @@ def rerun(case, data, **changes):
         result = run(command, env=environment())
     assert result.returncode == 0, result.stderr
     return figures_in(result.stdout)
+
+
+def true_share(case, data, recording, **changes):
+    """Points of the time that the job waited for input."""
+    figures = figures_in(recording.stdout)
+    if not case.needs_rerun:
+        return figures["waiting_percent"]
+    ready = rerun(case, data, ready=True, disk=None, **changes)
+    return max(100 * (1 - ready["step_ms"] / figures["step_ms"]), 0)
+
+
+def what_if(parsed, change):
+    return next((entry for entry in parsed["what_if"] if entry["change"] == change), None)
+
+
+def finding_ids(parsed):
+    return [finding["id"] for finding in parsed["findings"]]
+
+
+def storage_faults(case, parsed):
+    """What must hold with marks and without."""
+    blames_storage = (
+        parsed["verdict"]["bound"] in ("storage_read", "storage_metadata")
+        or "storage is the main reason" in parsed["verdict"]["text"]
+        or "storage is part of the reason" in parsed["verdict"]["text"]
+        or {"storage_read", "storage_metadata", "random_reads"} & set(finding_ids(parsed))
+    )
+    if case.is_decoy and blames_storage:
+        yield "a decoy blames storage"
+    if case.saturates_disk and what_if(parsed, "more_workers"):
+        yield "more workers are advised for a saturated disk"
+    if parsed["devices"][0]["kind"] != case.device_kind:
+        yield f"the device is a {parsed['devices'][0]['kind']}"
+
+
+def faults(case, parsed):
+    found = list(storage_faults(case, parsed))
+    if verdict(parsed) != (case.bound, case.input_bound):
+        found.append(f"the verdict is {verdict(parsed)}")
+    if case.finding and case.finding not in finding_ids(parsed):
+        found.append(f"{case.finding} is not among {finding_ids(parsed)}")
+    if (case.bound, case.input_bound) == ("compute", False) and parsed["findings"]:
+        found.append(f"a healthy job is given {finding_ids(parsed)}")
+    if case.input_bound is None and not parsed["findings"]:
+        found.append("nothing says how to get an answer")
+    return found
+
+
+def faults_without_hook(case, parsed):
+    found = list(storage_faults(case, parsed))
+    if parsed["verdict"]["input_bound"] not in (case.input_bound, None):
+        found.append(f"the answer is {parsed['verdict']['input_bound']}")
+    return found
+
+
+def input_share(parsed):
+    return share(parsed, *INPUT_CAUSES)

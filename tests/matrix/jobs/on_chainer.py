@@ -4,7 +4,10 @@ import numpy
 from planted import Trainer, load_sample, settings
 
 # Chainer's last release is older than NumPy 2.
-numpy.sctypes = {"float": [numpy.float16, numpy.float32, numpy.float64], "int": [numpy.int8, numpy.int16, numpy.int32, numpy.int64]}
+numpy.sctypes = {
+    "float": [numpy.float16, numpy.float32, numpy.float64],
+    "int": [numpy.int8, numpy.int16, numpy.int32, numpy.int64],
+}
 import chainer  # noqa: E402
 
 

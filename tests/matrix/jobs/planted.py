@@ -7,6 +7,7 @@ import concurrent.futures
 import contextlib
 import glob
 import json
+import math
 import multiprocessing
 import os
 import sys
@@ -38,7 +39,11 @@ DEFAULTS = {
 }
 given = json.loads(sys.argv[1])
 settings = types.SimpleNamespace(**{**DEFAULTS, **given})
-paths = sorted(glob.glob(f"{settings.data}/class-*/*.bin")) if settings.data else []
+paths = (
+    sorted(glob.glob(f"{settings.data}/class-*/*.bin"), key=os.path.basename)
+    if settings.data
+    else []
+)
 WARM_UP_STEPS = 2
 
 if settings.device == "double":
@@ -148,6 +153,7 @@ class Trainer:
         self.between = {
             None: lambda: None,
             "sleep": lambda: time.sleep(0.05),
+            "spin": lambda: spin(0.01),
             "checkpoint": checkpoint,
             "upload": lambda: fetch(bytes(100_000)),
             "logger": settings.between == "logger" and start_logger(),
@@ -200,14 +206,22 @@ class Trainer:
             self.compute()
             self.between()
 
-    def report(self):
+    @contextlib.contextmanager
+    def waiting(self):
+        self.end_work(steps=0)
+        yield
+        self.begin_work()
+
+    def figures(self):
+        elapsed = self.end - self.start or math.inf
+        return {
+            "waiting_percent": 100 * (1 - self.working / elapsed),
+            "step_ms": 1000 * elapsed / max(self.steps - WARM_UP_STEPS, 1),
+            "steps": self.steps,
+        }
+
+    def report(self, figures=None):
         if settings.sync == "none":
             with self.work(steps=0):
                 self.device.synchronize()
-        elapsed = self.end - self.start
-        figures = {
-            "waiting_percent": 100 * (1 - self.working / elapsed),
-            "step_ms": 1000 * elapsed / (self.steps - WARM_UP_STEPS),
-            "steps": self.steps,
-        }
-        print(json.dumps(figures), flush=True)
+        print(json.dumps(figures or self.figures()), flush=True)
