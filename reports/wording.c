@@ -124,12 +124,11 @@ static char *steps_sentence(const struct phases *phases)
     char *epochs = phases->epochs > 1
                        ? text_format(" The run had %lld epochs.", (long long)phases->epochs)
                        : text_copy("");
-    char *sentence = text_format(
-        are_hand_offs ? "Start-up took %s. This covers %s%s arrival%s of data, %s apart.%s"
-                      : "Start-up took %s. This covers %s%s step%s of %s.%s",
-        units_time(phases->first_step_at).text,
-        phases->step_source == STEPS_FROM_KERNELS ? "about " : "", units_count(phases->steps).text,
-        phases->steps == 1 ? "" : "s", units_time(phases->step_time).text, epochs);
+    char *sentence = text_format(are_hand_offs ? "That is %s%s arrival%s of data, %s apart.%s"
+                                               : "That is %s%s step%s of %s.%s",
+                                 phases->step_source == STEPS_FROM_KERNELS ? "about " : "",
+                                 units_count(phases->steps).text, phases->steps == 1 ? "" : "s",
+                                 units_time(phases->step_time).text, epochs);
     free(epochs);
     return sentence;
 }

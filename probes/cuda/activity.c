@@ -29,7 +29,19 @@ static const char *_Atomic names_recorded[NAME_CACHE_SLOTS];
 /* The newest time in earlier buffers. What CUPTI lost since then came after it. */
 static _Atomic uint64_t latest_seen;
 
-#define WRITE(record, text) spool_write(&writer, &(record)->head, sizeof *(record), text)
+static _Atomic uint64_t last_stamp;
+
+/* The collector merges chunks by time. With equal stamps, work could overtake its kernel's name. */
+static bool write_in_order(struct record *record, size_t size, const char *text)
+{
+    uint64_t last = last_stamp, wanted = record->time;
+    do
+        record->time = wanted > last ? wanted : last + 1;
+    while (!atomic_compare_exchange_weak(&last_stamp, &last, record->time));
+    return spool_write(&writer, record, size, text);
+}
+
+#define WRITE(record, text) write_in_order(&(record)->head, sizeof *(record), text)
 
 static uint32_t field32(const uint8_t *record, size_t offset)
 {
@@ -95,8 +107,7 @@ static bool has_timing(struct batch *batch, uint64_t start, uint64_t end)
 static void record_name(const struct batch *batch, const char *name)
 {
     const char *_Atomic *slot = &names_recorded[((uintptr_t)name >> 4) % NAME_CACHE_SLOTS];
-    /* Stamped earlier than the batch, so that the collector has the name before its first use. */
-    struct gpu_name_record record = {{RECORD_GPU_NAME, .time = batch->now - 1}, (uintptr_t)name};
+    struct gpu_name_record record = {{RECORD_GPU_NAME, .time = batch->now}, (uintptr_t)name};
     if (name && *slot != name && WRITE(&record, name))
         *slot = name;
 }

@@ -89,7 +89,8 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     double *idle_by_place =
         checked(calloc(2 * places, sizeof(double))); /* the cold epoch's follow */
     timelines_init(&pass.timelines, survey, take_settled, &pass);
-    struct host host = {&pass.timelines, feeders_new(&pass.timelines),
+    struct host host = {&pass.timelines,
+                        feeders_new(&pass.timelines, window->cold_epoch.start, window->range.start),
                         linked || roles_trainer_reads(survey, window->range) ||
                             doubts_loading_is_marked(evidence),
                         linked, turnover_find(survey)};

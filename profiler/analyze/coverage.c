@@ -119,10 +119,12 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
         return;
     describe_gpu(summary, survey);
     describe_gaps_in_evidence(summary, survey);
-    double judged = percent_of(summary->window.end - summary->window.start,
-                               survey->run.ended - survey->run.began);
+    /* A GPU's idle time before its first work is no part of any window. */
+    struct range whole = survey->gpus.count ? survey->gpus.items[0].active
+                                            : (struct range){survey->run.began, survey->run.ended};
+    double judged = percent_of(summary->window.end - summary->window.start, range_length(whole));
     if (strcmp(summary->window.kind, "steady") == 0 && judged < SMALL_WINDOW_PERCENT &&
-        survey->run.ended - survey->run.began > SECOND)
+        range_length(whole) > SECOND)
         WARN("This covers only %.0f%% of the recording; --window all shows the rest.", judged);
     int64_t swapped =
         mounts_pages_swapped_in(survey, (struct range){summary->window.start, summary->window.end});

@@ -42,6 +42,7 @@ struct actor {
 struct feeders {
     const struct timelines *timelines;
     const struct survey *survey;
+    int64_t phase_starts[2];
     struct table queues;
     struct table actors;
     struct table queue_pairs; /* of a waiter and an actor that feeds it through some queue */
@@ -97,11 +98,11 @@ static void add_feeder(struct feeders *feeders, const struct link *link)
     *ARRAY_ADD(queue->feeders) = (struct feeder){actor, feeders_life_of(feeders->survey, actor)};
 }
 
-struct feeders *feeders_new(const struct timelines *timelines)
+struct feeders *feeders_new(const struct timelines *timelines, int64_t cold_start,
+                            int64_t steady_start)
 {
     struct feeders *feeders = NEW(struct feeders);
-    feeders->timelines = timelines;
-    feeders->survey = timelines->survey;
+    *feeders = (struct feeders){timelines, timelines->survey, {cold_start, steady_start}};
     FOR_EACH_LINK (link, feeders->survey)
         if (link->key.queue && is_upstream(feeders->survey, link->key.waiter, link->key.waker))
             add_feeder(feeders, link);
@@ -210,20 +211,29 @@ static struct blame work_of(struct feeders *feeders, int64_t actor, struct range
     return work;
 }
 
-/* Its work over the last second, or over the wait or one batch if that is longer. */
+static int64_t phase_start_at(const struct feeders *feeders, int64_t time)
+{
+    return time > feeders->phase_starts[1]   ? feeders->phase_starts[1]
+           : time > feeders->phase_starts[0] ? feeders->phase_starts[0]
+                                             : 0;
+}
+
+/* Its work over the last second of this phase, or over the wait or one batch if that is longer. */
 static struct blame recent_work(struct feeders *feeders, int64_t actor, struct range wait,
                                 int depth)
 {
     struct actor *state = actor_state(feeders, actor);
-    int64_t length = MAX(MAX(RECENT_NS, range_length(wait)), state->batch_time);
+    int64_t phase_start = phase_start_at(feeders, wait.end);
+    int64_t recent = MIN(wait.end - phase_start, RECENT_NS);
+    int64_t length = MAX(MAX(recent, range_length(wait)), state->batch_time);
     struct profile *profile =
         &state->profiles[(uint64_t)wait.end / PROFILE_STEP_NS % PROFILES_KEPT];
     /* A young feeder's profile is soon out of date. */
-    int64_t good_for =
-        MIN(PROFILE_STEP_NS, (profile->time.end - MAX(feeders_life_of(feeders->survey, actor).start,
-                                                      ready_time(feeders->survey, actor))) /
-                                 10);
-    if (llabs(wait.end - profile->time.end) > good_for || range_length(profile->time) < length) {
+    int64_t began = MAX(feeders_life_of(feeders->survey, actor).start,
+                        MAX(ready_time(feeders->survey, actor), phase_start));
+    int64_t good_for = MIN(PROFILE_STEP_NS, (profile->time.end - began) / 10);
+    if (llabs(wait.end - profile->time.end) > good_for ||
+        range_length(profile->time) < length - good_for) {
         struct range time = {wait.end - length, wait.end};
         struct blame work = work_of(feeders, actor, time, depth);
         *profile = (struct profile){time, work};
@@ -366,6 +376,7 @@ static void split_wait(struct feeders *feeders, int64_t thread, const struct sli
     struct range working = after_startup(feeders, queue, wait, waker.actor);
     double for_work = time * (double)range_length(working) / (double)range_length(wait->time);
     blame_add(blame, CAUSE_LOADER_STARTUP, 0, time - for_work);
+    working.start = MAX(working.start, phase_start_at(feeders, working.end));
     split_as_busiest(feeders, queue ? queue->alive.items : &waker, queue ? queue->alive.count : 1,
                      working, for_work, depth, blame);
     if (wait->blocked_on == BLOCKED_ON_WAKER)

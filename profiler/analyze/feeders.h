@@ -9,7 +9,10 @@
 
 struct feeders;
 
-struct feeders *feeders_new(const struct timelines *timelines);
+/* Work from before a phase, such as warm-up, says nothing of the waits in it. `cold_start` is 0
+ * without a cold epoch. */
+struct feeders *feeders_new(const struct timelines *timelines, int64_t cold_start,
+                            int64_t steady_start);
 
 /* Whether `slice` of `thread` is a wait for a supplier. One that timed out is, if suppliers feed
  * its queue. */

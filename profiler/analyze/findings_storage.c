@@ -98,7 +98,7 @@ static char *overlap_phrase(const struct place_summary *place)
 static char *copy_command(const struct place_summary *place)
 {
     char *folder = text_shell_word(place->path);
-    char *command = text_format("cp -r %s \"$TMPDIR\"", folder);
+    char *command = text_format("cp -r %s \"${TMPDIR:-/tmp}\"", folder);
     free(folder);
     return command;
 }
@@ -128,13 +128,18 @@ static void add_slow_reads(const struct advice *advice, const struct place_summa
             ? text_format("Reads of %s cost %.0f%% of the time; they averaged %s and %s each.%s",
                           files, percent, units_bytes(size).text, units_time(time).text, overlap)
             : text_format("Waits for %s cost %.0f%% of the time.", files, percent);
-    finding_add(advice,
-                seeks && !advice->summary->what_if[CHANGE_MORE_WORKERS].applies ? "random_reads"
-                                                                                : "storage_read",
-                gain, text,
-                text_format("%sopy the data to a local SSD: %s",
-                            seeks ? "Pack it into shards that are read in order, or c" : "C",
-                            copy));
+    char *cure =
+        seeks
+            ? text_format(
+                  "Pack it into shards that are read in order, or copy the data to a local SSD: %s",
+                  copy)
+        : access->blocked_reads > access->faults && size < SMALL_READ_BYTES
+            ? text_copy("The storage answers quickly already, so read larger pieces, or more of "
+                        "them at once.")
+            : text_format("Copy the data to faster storage, such as a local NVMe drive: %s", copy);
+    bool workers_may_help = advice->summary->what_if[CHANGE_MORE_WORKERS].applies;
+    finding_add(advice, seeks && !workers_may_help ? "random_reads" : "storage_read", gain, text,
+                cure);
     free(copy);
     free(overlap);
 }

@@ -71,6 +71,13 @@ def test_streams_copies_and_collectives_on_two_gpus():
         assert device["collective_only_ns"] == busy_without(None) - busy_without("collective")
 
 
+def test_every_kernel_keeps_its_name():
+    recording = Recording(job("gpu_cases", "many"))
+    [device] = recording.report("--window", "all")["devices"]
+    collectives = [times for name, *times in recording.truth() if name != "gemm"]
+    assert device["collective_only_ns"] == length_of(collectives)
+
+
 def test_work_without_timing_is_unknown():
     recording = Recording(job("gpu_cases", "lost"))
     parsed = recording.report("--window", "all")

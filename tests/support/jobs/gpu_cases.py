@@ -36,6 +36,14 @@ def mixed():
     return work
 
 
+def many():
+    """More work than one of the spool's chunks holds, with names that first appear late."""
+    names = [name for name in ("gemm", "ncclKernel_a", "ncclKernel_b", "gemm") for _ in range(600)]
+    work = [[name, *gpu.launch(0.01, name=name)] for name in names]
+    gpu.synchronize()
+    return work
+
+
 def lost():
     kernels = [step() for _ in range(10)]
     gpu.library.double_lose_timing(30)
@@ -70,5 +78,5 @@ case = sys.argv[1]
 if case == "occupied":
     gpu.library.double_occupy_cupti()
 gpu.init(2)
-cases = [mixed, lost, killed, forks, tracing_over_time]
+cases = [mixed, many, lost, killed, forks, tracing_over_time]
 print(json.dumps({function.__name__: function for function in cases}.get(case, step)()))
