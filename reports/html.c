@@ -108,7 +108,8 @@ static void put_findings(FILE *out, const struct summary *summary)
 {
     put(out, "<section>\n<h2>What to do</h2>\n<ul>\n");
     ARRAY_FOR_EACH (finding, summary->findings)
-        put(out, "<li><strong>$</strong> $</li>\n", finding->text, finding->cure);
+        put(out, "<li><strong>$</strong> $ <code>$</code></li>\n", finding->text, finding->cure,
+            finding->command ? finding->command : "");
     put(out, "</ul>\n</section>\n");
 }
 
@@ -133,11 +134,12 @@ static void put_what_if(FILE *out, const struct summary *summary)
 
 static void put_phases(FILE *out, const struct summary *summary)
 {
-    char *sentences[MAX_PHASE_SENTENCES];
-    size_t count = phase_sentences(summary, sentences);
-    for (size_t index = 0; index < count; index++) {
-        put(out, "<p>$</p>\n", sentences[index]);
-        free(sentences[index]);
+    char *sentences[PHASE_TOPICS];
+    phase_sentences(summary, sentences);
+    for (int topic = 0; topic < PHASE_TOPICS; topic++) {
+        if (sentences[topic])
+            put(out, "<p>$</p>\n", sentences[topic]);
+        free(sentences[topic]);
     }
 }
 

@@ -160,7 +160,11 @@ static void add_findings(json_object *root, const struct summary *summary)
         json_object *object = append_object(findings);
         add_text(object, "id", finding->id);
         add_text(object, "text", finding->text);
-        add_text(object, "cure", finding->cure);
+        char *cure = finding->command ? text_format("%s %s", finding->cure, finding->command)
+                                      : text_copy(finding->cure);
+        add_text(object, "cure", cure);
+        free(cure);
+        add_text(object, "command", finding->command);
         add_number(object, "gain_ns", finding->gain);
     }
 }

@@ -12,8 +12,21 @@ enum {
     LINE_WIDTH = 79,
     NAME_WIDTH = 38,
     BAR_WIDTH = 38,
-    BRIEF_SHARES = 5,
-    BRIEF_FINDINGS = 2,
+    BRIEF_LINES = 22, /* a screen, less the two that name the files */
+};
+
+/* How much of a summary is shown. */
+struct detail {
+    size_t shares, findings, places;
+    bool steps, outlook;
+};
+
+static const struct detail full_detail = {MAX_SHARES, SIZE_MAX, SIZE_MAX, true, true};
+
+/* The first of these that fits is taken. */
+static const struct detail brief_details[] = {
+    {5, 2, 3, true, true},  {4, 2, 0, true, true},   {4, 1, 1, true, true},
+    {3, 1, 0, false, true}, {3, 1, 0, false, false},
 };
 
 /* Of printable text. */
@@ -83,17 +96,17 @@ static void put_shares(FILE *out, const struct device_time *time, size_t limit)
     }
 }
 
-static void put_devices(FILE *out, const struct summary *summary, bool brief)
+static void put_devices(FILE *out, const struct summary *summary, bool brief, size_t shares)
 {
     char *window = window_phrase(summary);
     if (brief && summary->devices.count > 1) {
         put_and_free(out, "", text_format("All GPUs over %s", window));
-        put_shares(out, &summary->total, BRIEF_SHARES);
+        put_shares(out, &summary->total, shares);
     } else {
         ARRAY_FOR_EACH (device, summary->devices) {
             char *title = device_title(device);
             put_and_free(out, "", text_format("%s over %s", title, window));
-            put_shares(out, &device->time, brief ? BRIEF_SHARES : MAX_SHARES);
+            put_shares(out, &device->time, shares);
             free(title);
         }
     }
@@ -146,15 +159,43 @@ static void put_findings(FILE *out, const struct summary *summary, size_t limit)
     for (size_t index = 0; index < MIN(summary->findings.count, limit); index++) {
         const struct finding *finding = &summary->findings.items[index];
         put_and_free(out, "- ", text_format("%s %s", finding->text, finding->cure));
+        /* Unbroken, so that it can be pasted. */
+        char *command = text_printable(finding->command ? finding->command : "");
+        if (*command)
+            fprintf(out, "    %s\n", command);
+        free(command);
     }
 }
 
-static void put_phases(FILE *out, const struct summary *summary)
+static void put_phases(FILE *out, const struct summary *summary, struct detail detail)
 {
-    char *sentences[MAX_PHASE_SENTENCES];
-    size_t count = phase_sentences(summary, sentences);
-    for (size_t index = 0; index < count; index++)
-        put_and_free(out, "", sentences[index]);
+    char *sentences[PHASE_TOPICS];
+    phase_sentences(summary, sentences);
+    for (int topic = 0; topic < PHASE_TOPICS; topic++) {
+        bool is_shown =
+            topic == TOPIC_STEPS ? detail.steps : topic != TOPIC_OUTLOOK || detail.outlook;
+        if (sentences[topic] && is_shown)
+            put_paragraph(out, "", sentences[topic]);
+        free(sentences[topic]);
+    }
+}
+
+static void put_gains(FILE *out, const struct summary *summary)
+{
+    char *list = NULL;
+    for (int change = 0; change < CHANGES; change++) {
+        const struct what_if *what_if = &summary->what_if[change];
+        if (!change_is_news(summary, change))
+            continue;
+        char *name = change_phrase(summary, change);
+        char *longer = text_format("%s%s%s %.1fx (%.1f-%.1f).", list ? list : "", list ? " " : "",
+                                   name, what_if->speedup, what_if->low, what_if->high);
+        free(name);
+        free(list);
+        list = longer;
+    }
+    if (list)
+        put_and_free(out, "Gain:   ", list);
 }
 
 static void put_what_if(FILE *out, const struct summary *summary, bool all)
@@ -200,26 +241,50 @@ static void put_recording(FILE *out, const struct summary *summary)
     free(ending);
 }
 
-void report_text(FILE *out, const struct summary *summary, const struct report_options *options)
+static void put_report(FILE *out, const struct summary *summary,
+                       const struct report_options *options, struct detail detail)
 {
     put_verdict(out, summary, options->colour);
     if (summary->total.span > 0) {
         fputc('\n', out);
-        put_devices(out, summary, options->brief);
-        put_phases(out, summary);
+        put_devices(out, summary, options->brief, detail.shares);
+        put_phases(out, summary, detail);
     }
-    if (summary->places.count > 0 && options->top > 0)
-        put_places(out, summary, options->top, options->brief);
+    if (summary->places.count > 0 && MIN(options->top, detail.places) > 0)
+        put_places(out, summary, MIN(options->top, detail.places), options->brief);
     if (summary->files.count > 0 && !options->brief)
         put_files(out, summary);
     if (summary->findings.count > 0)
-        put_findings(out, summary, options->brief ? BRIEF_FINDINGS : SIZE_MAX);
-    put_what_if(out, summary, false);
+        put_findings(out, summary, detail.findings);
+    if (!options->brief)
+        put_what_if(out, summary, false);
     fputc('\n', out);
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         put_paragraph(out, "Note: ", *warning);
-    if (!options->brief)
-        put_recording(out, summary);
+    (options->brief ? put_gains : put_recording)(out, summary);
+}
+
+static bool fits(const struct summary *summary, const struct report_options *options,
+                 struct detail detail)
+{
+    char *text = NULL;
+    size_t size = 0, lines = 0;
+    FILE *trial = checked(open_memstream(&text, &size));
+    put_report(trial, summary, options, detail);
+    fclose(trial);
+    for (size_t at = 0; at < size; at++)
+        lines += text[at] == '\n';
+    free(text);
+    return lines <= BRIEF_LINES;
+}
+
+void report_text(FILE *out, const struct summary *summary, const struct report_options *options)
+{
+    size_t level = 0;
+    while (options->brief && level + 1 < COUNT(brief_details) &&
+           !fits(summary, options, brief_details[level]))
+        level++;
+    put_report(out, summary, options, options->brief ? brief_details[level] : full_detail);
 }
 
 void prediction_text(FILE *out, const struct summary *summary, const struct report_options *options)
@@ -231,5 +296,5 @@ void prediction_text(FILE *out, const struct summary *summary, const struct repo
         put_paragraph(out, "",
                       "No gain can be predicted without a known input pipeline; 'iopf report' says "
                       "what is missing.");
-    put_phases(out, summary);
+    put_phases(out, summary, (struct detail){.outlook = true});
 }

@@ -96,7 +96,7 @@ char *change_phrase(const struct summary *summary, enum change change)
     case CHANGE_MORE_MEMORY:
         return text_format("Memory to cache %s", units_bytes(what_if->bytes).text);
     default:
-        return text_copy("No wait for input at all");
+        return text_copy("No input wait");
     }
 }
 
@@ -149,26 +149,25 @@ static char *cold_epoch_sentence(const struct cold_epoch *cold)
     return sentence;
 }
 
-size_t phase_sentences(const struct summary *summary, char *sentences[MAX_PHASE_SENTENCES])
+void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS])
 {
     const struct phases *phases = &summary->phases;
     const struct step_change *change = &phases->change;
-    size_t count = 0;
+    memset(sentences, 0, PHASE_TOPICS * sizeof *sentences);
     if (phases->steps != NOT_MEASURED)
-        sentences[count++] = steps_sentence(phases);
+        sentences[TOPIC_STEPS] = steps_sentence(phases);
     if (phases->cold_epoch.end)
-        sentences[count++] = cold_epoch_sentence(&phases->cold_epoch);
+        sentences[TOPIC_COLD_EPOCH] = cold_epoch_sentence(&phases->cold_epoch);
     if (change->at)
-        sentences[count++] = text_format(
+        sentences[TOPIC_CHANGE] = text_format(
             "At %.1f s, steps went from %s to %s for good; what %s was %s.",
             (double)change->at / SECOND, units_time(change->before).text,
             units_time(change->after).text, change->after > change->before ? "grew" : "shrank",
             label_of(change->cause));
     if (phases->other_bursts > 0)
-        sentences[count++] = text_format(
+        sentences[TOPIC_BURSTS] = text_format(
             "Pauses divide the work into %lld bursts; --window all, last or FROM:TO shows others.",
             (long long)phases->other_bursts + 1);
     if (summary->data_set.outlook)
-        sentences[count++] = text_copy(summary->data_set.outlook);
-    return count;
+        sentences[TOPIC_OUTLOOK] = text_copy(summary->data_set.outlook);
 }

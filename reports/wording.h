@@ -36,12 +36,17 @@ const char *limit_phrase(enum limit limit);
 /* Whether a report lists the change: a healthy job gets no advice. */
 bool change_is_news(const struct summary *summary, enum change change);
 
-enum {
-    MAX_PHASE_SENTENCES = 5
+enum phase_topic {
+    TOPIC_STEPS,
+    TOPIC_COLD_EPOCH,
+    TOPIC_CHANGE,
+    TOPIC_BURSTS,
+    TOPIC_OUTLOOK,
+    PHASE_TOPICS,
 };
 
-/* On steps, epochs and what will last. Returns how many there are. */
-size_t phase_sentences(const struct summary *summary, char *sentences[MAX_PHASE_SENTENCES]);
+/* NULL where there is nothing to say. */
+void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS]);
 
 /* How many files a place has, and their pattern. */
 char *files_phrase(const struct place_summary *place);

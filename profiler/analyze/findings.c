@@ -8,16 +8,17 @@ enum {
 };
 
 /* Keeps them in order of gain. Among equals the earlier stays first, which is the more specific. */
-void finding_add(const struct advice *advice, const char *id, double percent, char *text,
-                 char *cure)
+struct finding *finding_add(const struct advice *advice, const char *id, double percent, char *text,
+                            char *cure)
 {
     struct summary *summary = advice->summary;
-    struct finding finding = {id, text, cure,
+    struct finding finding = {id, text, cure, NULL,
                               (int64_t)(percent / 100 * (double)window_span(summary))};
     struct finding *slot = ARRAY_ADD(summary->findings);
     for (; slot > summary->findings.items && slot[-1].gain < finding.gain; slot--)
         *slot = slot[-1];
     *slot = finding;
+    return slot;
 }
 
 void finding_add_plain(const struct advice *advice, enum cause cause, char *cure)

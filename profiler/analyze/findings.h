@@ -9,9 +9,10 @@ struct advice {
     bool matters[CAUSES];
 };
 
-/* Takes over the texts. `percent` is the share of the window that the cure would win back. */
-void finding_add(const struct advice *advice, const char *id, double percent, char *text,
-                 char *cure);
+/* Takes over the texts. `percent` is the share of the window that the cure would win back.
+ * The result holds until the next is added. */
+struct finding *finding_add(const struct advice *advice, const char *id, double percent, char *text,
+                            char *cure);
 
 /* With the cause's own name, and only its share as evidence. */
 void finding_add_plain(const struct advice *advice, enum cause cause, char *cure);

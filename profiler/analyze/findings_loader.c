@@ -212,16 +212,14 @@ static void add_preprocess(const struct advice *advice)
     const struct process_facts *process =
         process_of_thread(evidence->survey, worker ? worker : evidence->trainer);
     double percent = cause_percent(advice->summary, CAUSE_PREPROCESS);
-    char *command = profiler_command(advice, process);
     /* How much of it can be saved is not known, so half of it is counted. */
     finding_add(advice, causes[CAUSE_PREPROCESS].id, percent / 2,
                 text_format("The loader's CPU work cost %.0f%% of the time, most of all in process "
                             "%lld; a faster disk will not shorten it.",
                             percent, (long long)process->pid),
-                text_format("Decode and resize the data once, ahead of training, or see where the "
-                            "time goes: %s",
-                            command));
-    free(command);
+                text_copy("Decode and resize the data once, ahead of training, or see where the "
+                          "time goes:"))
+        ->command = profiler_command(advice, process);
 }
 
 void findings_of_loader(const struct advice *advice)

@@ -89,8 +89,7 @@ static char *overlap_phrase(const struct place_summary *place)
     struct overlap_effect effect = place->access.overlap;
     if (!is_saturated(place))
         return text_copy("");
-    return text_format(" The device is saturated, so more workers will not help: a call took %s "
-                       "alone and %s beside others.",
+    return text_format(" More workers will not help: a call took %s alone and %s beside others.",
                        units_time(effect.lone_time / effect.lone).text,
                        units_time(effect.overlapped_time / effect.overlapped).text);
 }
@@ -118,7 +117,7 @@ static void add_slow_reads(const struct advice *advice, const struct place_summa
     const struct access_facts *access = &place->access;
     double percent = cause_percent(advice->summary, CAUSE_STORAGE_READ);
     double gain = storage_gain(advice, CAUSE_STORAGE_READ);
-    char *copy = copy_command(place), *overlap = overlap_phrase(place);
+    char *overlap = overlap_phrase(place);
     int64_t reads = MAX(access->blocked_reads, 1);
     int64_t size = access->blocked_read_bytes / reads, time = access->blocked_read_time / reads;
     bool seeks =
@@ -128,36 +127,32 @@ static void add_slow_reads(const struct advice *advice, const struct place_summa
             ? text_format("Reads of %s cost %.0f%% of the time; they averaged %s and %s each.%s",
                           files, percent, units_bytes(size).text, units_time(time).text, overlap)
             : text_format("Waits for %s cost %.0f%% of the time.", files, percent);
-    char *cure =
-        seeks
-            ? text_format(
-                  "Pack it into shards that are read in order, or copy the data to a local SSD: %s",
-                  copy)
-        : access->blocked_reads > access->faults && size < SMALL_READ_BYTES
-            ? text_copy("The storage answers quickly already, so read larger pieces, or more of "
-                        "them at once.")
-            : text_format("Copy the data to faster storage, such as a local NVMe drive: %s", copy);
+    bool is_quick = !seeks && access->blocked_reads > access->faults && size < SMALL_READ_BYTES;
+    char *cure = text_copy(
+        seeks ? "Pack it into shards that are read in order, or copy it to a local SSD:"
+        : is_quick
+            ? "The storage answers quickly already, so read larger pieces, or more of them at once."
+            : "Copy it to faster storage, such as a local NVMe drive:");
     bool workers_may_help = advice->summary->what_if[CHANGE_MORE_WORKERS].applies;
     finding_add(advice, seeks && !workers_may_help ? "random_reads" : "storage_read", gain, text,
-                cure);
-    free(copy);
+                cure)
+        ->command = is_quick ? NULL : copy_command(place);
     free(overlap);
 }
 
 static void add_metadata(const struct advice *advice, const struct place_summary *place)
 {
     const struct access_facts *access = &place->access;
-    char *copy = copy_command(place), *overlap = overlap_phrase(place);
+    char *overlap = overlap_phrase(place);
     finding_add(advice, "storage_metadata", storage_gain(advice, CAUSE_STORAGE_METADATA),
                 text_format("%s opens, stats and listings in %s took %s each, and cost %.0f%% of "
                             "the time.%s",
                             units_count(access->metadata_calls).text, place->path,
                             units_time(access->metadata_time / MAX(access->metadata_calls, 1)).text,
                             cause_percent(advice->summary, CAUSE_STORAGE_METADATA), overlap),
-                text_format("Keep a list of the files, pack them into a few large shards, or copy "
-                            "them to a local disk: %s",
-                            copy));
-    free(copy);
+                text_copy("Keep a list of the files, pack them into a few large shards, or copy "
+                          "them to a local disk:"))
+        ->command = copy_command(place);
     free(overlap);
 }
 
@@ -189,9 +184,9 @@ static void add_void_comparison(const struct advice *advice, const struct place_
         text_format("The %s read from %s came from the page cache, so this run cannot stand "
                     "for its disk in a comparison.",
                     units_bytes(place->bytes_read).text, place->path),
-        text_format("Evict the files first: find %s -type f -exec dd if={} iflag=nocache "
-                    "count=0 status=none ';'",
-                    folder));
+        text_copy("Evict the files first:"))
+        ->command =
+        text_format("find %s -type f -exec dd if={} iflag=nocache count=0 status=none ';'", folder);
     free(folder);
 }
 

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 static const char *extension_of(const char *name)
 {
@@ -21,7 +22,13 @@ static void narrow(struct pattern *pattern, const char *name)
     while (suffix < pattern->suffix && suffix < length &&
            name[length - 1 - suffix] == pattern->name[first_length - 1 - suffix])
         suffix++;
-    *pattern = (struct pattern){pattern->name, pattern->depth, prefix, suffix, pattern->votes + 1};
+    *pattern = (struct pattern){pattern->name,
+                                pattern->depth,
+                                prefix,
+                                suffix,
+                                MIN(pattern->shortest, length),
+                                pattern->varies || strcmp(name, pattern->name) != 0,
+                                pattern->votes + 1};
 }
 
 /* A newcomer costs the weakest a vote, so a pattern that most files have always survives. */
@@ -42,18 +49,19 @@ void patterns_add(struct patterns *patterns, const char *path)
     if (--weakest->votes > 0)
         return;
     free(weakest->name);
-    *weakest = (struct pattern){text_copy(path), depth, (int)strlen(path), (int)strlen(path), 1};
+    int length = (int)strlen(path);
+    *weakest = (struct pattern){text_copy(path), depth, length, length, length, .votes = 1};
 }
 
 /* Digits that all names share are mostly the padding of a counter. */
 static void put_name(FILE *out, struct pattern pattern)
 {
     int length = (int)strlen(pattern.name);
-    if (pattern.prefix == length && pattern.suffix == length) {
+    if (!pattern.varies) {
         fputs(pattern.name, out);
         return;
     }
-    while (pattern.prefix > 0 && (pattern.prefix + pattern.suffix > length ||
+    while (pattern.prefix > 0 && (pattern.prefix + pattern.suffix > pattern.shortest ||
                                   isdigit((unsigned char)pattern.name[pattern.prefix - 1])))
         pattern.prefix--;
     const char *suffix = pattern.name + length - pattern.suffix;

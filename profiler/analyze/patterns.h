@@ -1,6 +1,7 @@
 /* Sums a place's file names up as one shell pattern, such as "shard-*.tar". */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -13,6 +14,8 @@ struct patterns {
         char *name; /* the first file's */
         int depth;
         int prefix, suffix; /* the lengths that all share */
+        int shortest;
+        bool varies;
         int64_t votes;
     } kept[PATTERNS_KEPT];
 };

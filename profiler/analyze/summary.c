@@ -68,6 +68,7 @@ void summary_free(struct summary *summary)
     ARRAY_FOR_EACH (finding, summary->findings) {
         free(finding->text);
         free(finding->cure);
+        free(finding->command);
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(*warning);

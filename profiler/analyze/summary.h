@@ -120,7 +120,8 @@ struct finding {
     const char *id;
     char *text;
     char *cure;
-    int64_t gain; /* the part of the window that the cure would win back */
+    char *command; /* follows the cure, or is NULL */
+    int64_t gain;  /* the part of the window that the cure would win back */
 };
 
 enum answer {

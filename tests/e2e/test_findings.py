@@ -12,10 +12,8 @@ import h5py
 import numpy
 import pytest
 import rig
-from cases import CASES, HARD_DISK, Case
+from cases import HARD_DISK, Case
 from harness import IOPF, Recording, forbidden, iopf, run, share
-
-BY_NAME = {case.name: case for case in CASES}
 
 
 def finding(parsed, name):
@@ -142,7 +140,7 @@ def test_a_comparison_of_the_page_cache_and_its_cure(matrix_data, block_device, 
     rig.rerun(case, folder)
     assert rig.record(case, folder).report()["findings"] == []
     found = finding(rig.record(case, folder, "--label", "nvme").report(), "measured_page_cache")
-    run(shlex.split(found["cure"].split(": ", 1)[1]), check=True)
+    run(shlex.split(found["command"]), check=True)
     parsed = rig.record(case, folder, "--label", "nvme").report()
     assert parsed["places"][0]["device_bytes"] >= parsed["places"][0]["bytes_read"]
     assert "measured_page_cache" not in rig.finding_ids(parsed)
@@ -158,12 +156,13 @@ def test_decoding_names_the_busy_worker_and_the_number_of_workers(matrix_data):
     assert f"process {pid};" in finding(parsed, "preprocess")["text"]
     workers = rig.what_if(parsed, "more_workers")["workers"]
     assert f"num_workers={workers}" in finding(parsed, "too_few_workers")["cure"]
-    assert re.search(rf"{workers} workers \(no gain past that\) +\d\.\d\dx", recording.stderr)
+    gains = " ".join(recording.stderr.split("Gain:")[1].split())
+    assert re.search(rf"{workers} workers \(no gain past that\) \d\.\dx \(", gains)
     assert "Instant storage" in iopf("predict", recording.path).stdout
 
 
 def test_files_are_grouped_by_folder_and_pattern(matrix_data):
-    parsed = rig.record(BY_NAME["launch-threads"], matrix_data).report()
+    parsed = rig.record(Case("inline", "python", {}, HARD_DISK), matrix_data).report()
     [place] = parsed["places"]
     assert (place["pattern"], place["files"]) == ("*/*.bin", 320)
     assert place["size_bytes"] == 320 * 16384

@@ -1,6 +1,7 @@
 """The reports agree with each other, and keep the job's text inert."""
 
 import html.parser
+import json
 import os
 import re
 import sys
@@ -94,8 +95,11 @@ def test_a_run_file_of_format_1_opens_whole():
 def test_the_json_has_the_promised_fields():
     parsed = report(FIXTURE, "--top", 2)
     assert parsed["schema"] == 1
-    assert parsed["what_if"] == []
-    assert set(parsed["findings"][0]) == {"id", "text", "cure"}
+    assert parsed["what_if"][0]["change"] == "instant_storage"
+    assert set(parsed["what_if"][0]) >= {"change", "speedup", "low", "high"}
+    predicted = json.loads(iopf("predict", FIXTURE, "--format", "json").stdout)
+    assert predicted["what_if"] == parsed["what_if"]
+    assert set(parsed["findings"][0]) == {"id", "text", "cure", "command", "gain_ns"}
     assert set(parsed["coverage"]) >= set(
         "partial events dropped_events unexplained_bytes warnings".split()
     )

@@ -55,6 +55,7 @@ def unknowable(name, program, bound, disk=None, **settings):
 GPU = {"device": "double"}
 READS = {"bound": "storage_read", "disk": HARD_DISK}
 SEEKS = {**READS, "finding": "random_reads", "saturates_disk": True}
+GRAPH = {"batch": 8, "step_ms": 25}  # so that the fixed wait, not TensorFlow, is most of a step
 HIDDEN = {"bound": "compute", "disk": HARD_DISK, "step_ms": 70, "steps": 40}
 
 # fmt: off
@@ -86,8 +87,9 @@ CASES = [
             steps=40),
     loading("tf-disk", "tensorflow", **READS, saturates_disk=True, **GPU, workers=2),
     loading("tf-decode", "tensorflow", "preprocess", **GPU, workers=1, sorts=6),
-    loading("tf-function", "tensorflow", **READS, saturates_disk=True, workers=2, in_graph=True),
-    loading("keras", "tensorflow", **READS, saturates_disk=True, workers=2, keras=True),
+    loading("tf-function", "tensorflow", **READS, saturates_disk=True, workers=2, in_graph=True,
+            **GRAPH),
+    loading("keras", "tensorflow", **READS, saturates_disk=True, workers=2, keras=True, **GRAPH),
     loading("chainer-disk", "chainer", **READS, saturates_disk=True, **GPU, workers=2),
     loading("chainer-serial", "chainer", "preprocess", None, "no_workers", decode_ms=4),
     loading("onnx-inline", "onnx_runtime", **READS, size=700),
