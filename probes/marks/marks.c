@@ -16,6 +16,24 @@ enum {
 /* The open spans, innermost lowest. Kept before the recording too, which may begin inside one. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) uint64_t spans;
 
+/* Batches that the hook has begun inside the program's own outermost span, or -1 if it is in none.
+ */
+static _Thread_local __attribute__((tls_model("initial-exec"))) int batches_inside = -1;
+
+/* A range named for the loader may enclose the whole training loop. Steps or a second batch inside
+ * it show that, and it then stops counting. */
+static void drop_enclosing_span(int mark, long framework)
+{
+    bool is_hooked_batch = mark == RECORD_MARK_LOAD && framework != 0;
+    if (spans == 0)
+        batches_inside = mark == RECORD_MARK_LOAD && !is_hooked_batch ? 0 : -1;
+    else if (spans == RECORD_SPAN_LOAD && batches_inside >= 0 &&
+             (mark == RECORD_MARK_STEP || mark == RECORD_MARK_STARTUP ||
+              (is_hooked_batch && ++batches_inside > 1)))
+        spans = 0;
+    batches_inside = spans == 0 && is_hooked_batch ? -1 : batches_inside;
+}
+
 void marks_forget_spans(void)
 {
     spans = 0;
@@ -28,6 +46,7 @@ void iopf_mark(int mark, unsigned loader, long value)
                                                  [RECORD_MARK_FORK] = RECORD_SPAN_FORK};
     if (mark < 0 || mark >= RECORD_MARKS)
         return;
+    drop_enclosing_span(mark, value);
     if (opened[mark])
         spans = spans << SPAN_BITS | opened[mark];
     else if (mark == RECORD_MARK_END)

@@ -56,8 +56,8 @@ def batches_in_epoch(loader: "Any") -> int:
     """len(loader) would run a custom sampler. PyTorch's own ask the data set its length anyway."""
     try:
         is_plain = type(loader.sampler).__name__ in ("RandomSampler", "SequentialSampler")
-        size = loader.batch_size or loader.batch_sampler.batch_size
-        return int(-(-len(loader.dataset) // size)) if is_plain else 0
+        is_plain &= type(loader.batch_sampler).__name__ in ("BatchSampler", "BatchSamplerShard")
+        return int(-(-len(loader.dataset) // loader.batch_sampler.batch_size)) if is_plain else 0
     except Exception:
         return 0
 
@@ -65,11 +65,13 @@ def batches_in_epoch(loader: "Any") -> int:
 def hook_pytorch(send: "Send", module: "Any") -> None:
     def mark_iter(original: "Method") -> "Method":
         def marked(self: "Any") -> "Any":
+            # Not the iterator's truth, which would ask for a length that it may not have.
+            is_new = getattr(self, "_iterator", None) is None
+            starts_workers = is_new and getattr(self, "num_workers", 0) != 0
             loader = name_of(getattr(self, "dataset", None))
-            starts_workers = getattr(self, "num_workers", 0) and not getattr(self, "_iterator", 0)
-            send(EPOCH, loader, batches_in_epoch(self))
             send(STARTUP if starts_workers else LOAD, loader, PYTORCH)
             try:
+                send(EPOCH, loader, batches_in_epoch(self))
                 return original(self)
             finally:
                 send(END, loader, 0)
@@ -156,11 +158,15 @@ class Watcher:
         except Exception:  # an unknown version gets no marks
             pass
 
+    def find_module(self, name: str, path: object = None) -> None:
+        """For code that walks sys.meta_path in the old way."""
+
     def hook_what_has_loaded(self) -> None:
         for name, (sign, hook) in list(self.pending.items()):
             module = sys.modules.get(name)
             ctypes = sys.modules.get("ctypes")
-            if hasattr(module, sign) and hasattr(ctypes, "PyDLL") and self.pending.pop(name, None):
+            if sign in getattr(module, "__dict__", ()) and hasattr(ctypes, "PyDLL"):
+                del self.pending[name]  # fails if another thread got here first
                 hook(find_shim(ctypes), module)
 
 

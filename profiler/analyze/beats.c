@@ -9,6 +9,7 @@
 
 #include <sys/param.h>
 
+#define LONGEST_READING_PAUSE_NS (100 * MILLISECOND)
 #define PULSE_RESOLUTION_NS (100 * MICROSECOND)
 
 enum {
@@ -28,6 +29,9 @@ struct listener {
     struct range *last_data_calls;          /* by thread */
     struct beat totals;
     int64_t last_contact;
+    enum span span; /* the trainer's */
+    int64_t span_since;
+    int64_t last_unmarked_read;
     struct beat_list marked_steps, batches, kernels;
     time_array marked_epochs;
     struct passes passes;
@@ -90,6 +94,13 @@ static void hear_contact(struct listener *listener, const struct event *event)
         add_beat(&beats->pulses, beat, event->end);
 }
 
+static void hear_unmarked_read(struct listener *listener, int64_t time)
+{
+    add_amount(&listener->beats->unmarked_reading,
+               MIN(MAX(time - listener->last_unmarked_read, 0), LONGEST_READING_PAUSE_NS));
+    listener->last_unmarked_read = time;
+}
+
 static void hear_call(struct listener *listener, const struct event *event)
 {
     enum operation operation = event->call.operation;
@@ -100,6 +111,8 @@ static void hear_call(struct listener *listener, const struct event *event)
         listener->last_data_calls[event->thread] = (struct range){event->start, event->end};
     if (operation != OP_READ || !data_hash_of(listener, event))
         return;
+    if (event->thread == listener->trainer && listener->span == SPAN_NONE)
+        hear_unmarked_read(listener, event->end);
     if (event->call.offset >= 0 && event->call.bytes > 0)
         passes_add_read(&listener->passes, data_hash_of(listener, event), event->call.offset,
                         event->end);
@@ -120,7 +133,13 @@ static void hear_usage(struct listener *listener, const struct event *event)
 
 static void hear_mark(struct listener *listener, const struct event *event)
 {
-    const struct survey *survey = listener->survey;
+    struct survey *survey = listener->survey;
+    if (event->thread == listener->trainer) {
+        add_amount(&listener->totals.loading,
+                   listener->span ? MAX(event->end - listener->span_since, 0) : 0);
+        listener->span = event->mark.span;
+        listener->span_since = event->end;
+    }
     if (process_of_thread(survey, event->thread) != process_of_thread(survey, listener->trainer))
         return;
     if (event->mark.kind == MARK_STEP) {
@@ -140,11 +159,11 @@ static void hear_mark(struct listener *listener, const struct event *event)
 
 static void hear_gpu_work(struct listener *listener, const struct event *event)
 {
-    listener->totals.gpu_works++;
     add_beat(&listener->beats->pulses, listener->totals, event->start);
     if (listener->step_kernel && gpus_kernel_of(listener->survey, event) == listener->step_kernel)
         add_beat(&listener->kernels, listener->totals, event->start);
     add_amount(&listener->totals.effort, event->end - event->start);
+    add_amount(&listener->totals.gpu_time, event->end - event->start);
 }
 
 static void listen(void *context, const struct event *event)
@@ -175,8 +194,8 @@ static bool spans_the_work(const struct listener *listener, const struct beat_li
     if (count < MIN_STEPS)
         return false;
     /* The last step's work comes after its beat. */
-    int64_t covered = beats[count - 1].gpu_works - beats[0].gpu_works;
-    return 2 * (covered + covered / (int64_t)(count - 1)) >= listener->totals.gpu_works;
+    int64_t covered = beats[count - 1].gpu_time - beats[0].gpu_time;
+    return 2 * (covered + covered / (int64_t)(count - 1)) >= listener->totals.gpu_time;
 }
 
 static int by_size(const void *a, const void *b)

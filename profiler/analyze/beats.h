@@ -9,7 +9,8 @@ struct beat {
     int64_t time;
     int64_t number;
     int64_t lull; /* the trainer's time without input before it */
-    int64_t gpu_works;
+    int64_t gpu_time;
+    int64_t loading; /* within the trainer's marks */
     int64_t effort;  /* the job's time on CPUs and GPUs, and in calls on files and sockets */
     int64_t writing; /* the part of that in writes */
     int64_t stall;   /* blocked on data */
@@ -28,9 +29,10 @@ struct beats {
     enum step_source step_source;
     time_array epoch_starts; /* of the second and later epochs */
     bool epochs_are_marked;
-    int64_t epoch_batches; /* as the loader says, or 0 */
-    int64_t first_batch;   /* or 0 */
-    int64_t first_supply;  /* when a supplier first read, or 0 */
+    int64_t epoch_batches;    /* as the loader says, or 0 */
+    int64_t unmarked_reading; /* the time over which the trainer read data outside any mark */
+    int64_t first_batch;      /* or 0 */
+    int64_t first_supply;     /* when a supplier first read, or 0 */
 };
 
 /* Needs the roles. `linked` is what roles_assign() returned. Free the beats in any case. */

@@ -4,10 +4,12 @@
 #include "analyze/roles.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
     SATURATED_PERCENT = 90,
+    ELSEWHERE_FACTOR = 2,
     /* A linked reader that the trainer never waits for, and that never waits either, is polled. */
     NEVER_IDLE_PERCENT = 96,
     UNMARKED_PERCENT = 10, /* of the trainer's reading: its marks then miss some of its loading */
@@ -36,6 +38,10 @@ struct doubts doubts_find(const struct evidence *evidence, const double *work_in
     struct doubts doubts = {!marked, marked,
                             roles_trainer_reads(survey, window) &&
                                 (marked ? reads_unmarked : !linked || pipeline->trainer_reads > 0)};
+    /* With no GPU to show where the training is, a short marked loop may be only the evaluation. */
+    doubts.trainer_reads |=
+        marked && survey->gpus.count == 0 && strcmp(evidence->window->kind, "steady") == 0 &&
+        evidence->beats->unmarked_reading > ELSEWHERE_FACTOR * range_length(window);
     for (size_t id = 1; id < survey->threads.count; id++) {
         const struct thread_facts *thread = &survey->threads.items[id];
         doubts.no_data_set &= thread->data.bytes == 0;

@@ -305,7 +305,7 @@ static struct range after_startup(const struct feeders *feeders, const struct qu
                                   const struct slice *wait, int64_t waker)
 {
     int64_t ready = ready_time(feeders->survey, waker);
-    if (wait->blocked_on == BLOCKED_ON_TIMEOUT && queue->alive.count > 0) {
+    if (wait->blocked_on == BLOCKED_ON_TIMEOUT && queue) {
         ready = INT64_MAX;
         ARRAY_FOR_EACH (feeder, queue->alive)
             if (feeder->life.end > wait->time.start)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #define SEEK_NS MILLISECOND
@@ -12,6 +13,7 @@ enum {
     SMALL_READ_BYTES = 256 * 1024, /* below this, a read's cost is mostly the seek or round trip */
     READ_AHEAD_BYTES = 32 * 1024,
     WASTE_FACTOR = 3,
+    MINOR_PLACE_FACTOR = 10,
     SHORTEST_EPOCH_STEPS = 4,
 };
 
@@ -24,13 +26,14 @@ static char *files_of(const struct place_summary *place)
                : text_copy(place->path);
 }
 
-/* How often each byte was read in an epoch. Unmarked epochs are taken to be as short as can be. */
+/* How often each byte was read in an epoch. Epochs of no known length are taken to be very short.
+ */
 static double repeats_of(const struct advice *advice, const struct place_summary *place)
 {
     const struct phases *phases = &advice->summary->phases;
     if (place->access.distinct_bytes == 0 || phases->steps < SHORTEST_EPOCH_STEPS)
         return 0;
-    int64_t epochs = advice->evidence->beats->epochs_are_marked
+    int64_t epochs = advice->evidence->beats->epoch_batches > 0
                          ? phases->epochs_in_window
                          : phases->steps / SHORTEST_EPOCH_STEPS;
     return (double)place->access.located_bytes / (double)place->access.distinct_bytes /
@@ -115,7 +118,8 @@ static void add_slow_reads(const struct advice *advice, const struct place_summa
                            char *files)
 {
     const struct access_facts *access = &place->access;
-    double percent = cause_percent(advice->summary, CAUSE_STORAGE_READ);
+    double percent = MIN(cause_percent(advice->summary, CAUSE_STORAGE_READ),
+                         percent_of(place->idle_caused, advice->summary->total.span));
     double gain = storage_gain(advice, CAUSE_STORAGE_READ);
     char *overlap = overlap_phrase(place);
     int64_t reads = MAX(access->blocked_reads, 1);
@@ -198,6 +202,46 @@ static const struct place_summary *most_read_place(const struct summary *summary
     return most;
 }
 
+/* The places on one mount that held the job up, as one. Few class folders are places of their own.
+ * Free its path. */
+static struct place_summary join_stalled(const struct summary *summary,
+                                         const struct place_summary *worst)
+{
+    struct place_summary joined = *worst;
+    joined.path = text_copy(worst->path);
+    char *slash = strrchr(joined.path, '/');
+    size_t parent = slash ? (size_t)(slash - joined.path) : 0;
+    ARRAY_FOR_EACH (place, summary->places) {
+        if (place == worst || parent == 0 ||
+            place->idle_caused < worst->idle_caused / MINOR_PLACE_FACTOR ||
+            place->access.bytes_written > place->bytes_read ||
+            strcmp(place->mount_point, worst->mount_point) != 0 ||
+            strncmp(place->path, worst->path, parent + 1) != 0)
+            continue;
+        *slash = '\0';
+        joined.access.pattern = NULL;
+        add_amount(&joined.idle_caused, place->idle_caused);
+        add_amount(&joined.access.metadata_calls, place->access.metadata_calls);
+        add_amount(&joined.access.metadata_time, place->access.metadata_time);
+    }
+    return joined;
+}
+
+static void add_for_place(const struct advice *advice, const struct place_summary *place)
+{
+    const bool *matters = advice->matters;
+    char *files = files_of(place);
+    if (matters[CAUSE_STORAGE_READ] || matters[CAUSE_PREPROCESS])
+        add_repeats(advice, place, files);
+    if (matters[CAUSE_STORAGE_READ] && !add_read_ahead(advice, place, files))
+        add_slow_reads(advice, place, files);
+    if (matters[CAUSE_STORAGE_METADATA])
+        add_metadata(advice, place);
+    add_small_cache(advice);
+    add_void_comparison(advice, place);
+    free(files);
+}
+
 void findings_of_storage(const struct advice *advice)
 {
     const bool *matters = advice->matters;
@@ -210,14 +254,7 @@ void findings_of_storage(const struct advice *advice)
                 finding_add_plain(advice, cause, text_copy("Copy the data to a local SSD."));
         return;
     }
-    char *files = files_of(place);
-    if (matters[CAUSE_STORAGE_READ] || matters[CAUSE_PREPROCESS])
-        add_repeats(advice, place, files);
-    if (matters[CAUSE_STORAGE_READ] && !add_read_ahead(advice, place, files))
-        add_slow_reads(advice, place, files);
-    if (matters[CAUSE_STORAGE_METADATA])
-        add_metadata(advice, place);
-    add_small_cache(advice);
-    add_void_comparison(advice, place);
-    free(files);
+    struct place_summary joined = join_stalled(advice->summary, place);
+    add_for_place(advice, storage_matters ? &joined : place);
+    free(joined.path);
 }

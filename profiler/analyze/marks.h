@@ -4,7 +4,8 @@
 #include "analyze/survey.h"
 
 void marks_survey_event(struct survey *survey, const struct event *event);
+void marks_finish_survey(struct survey *survey);
 
-/* Whether a mark is of a loader with at least half as many batches as its process's busiest. The
- * others are taken for validation. */
-bool marks_is_training(const struct survey *survey, const struct event *mark);
+/* Whether a mark is of the loader whose steps take most of its process's time. The others are taken
+ * for validation. */
+bool marks_is_training(struct survey *survey, const struct event *mark);

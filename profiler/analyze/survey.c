@@ -315,6 +315,7 @@ bool survey_run(struct survey *survey, struct run *run, struct error *error)
     if (!survey->began)
         survey->run.began = survey->run.ended;
     data_use_finish_survey(survey);
+    marks_finish_survey(survey);
     if (survey->delayed)
         find_late_parents(survey);
     total_processes(survey);

@@ -68,7 +68,7 @@ struct process_facts {
     int64_t ready_at; /* when it had started and turned to the data, or 0 */
     bool has_handed_over;
     int64_t marked_batches;
-    int64_t most_batches; /* of any one loader */
+    struct loader *last_loader; /* at the present point of the pass */
     enum framework framework;
     int64_t data_mappings; /* at the present point of the pass */
     bool used_gpu;

@@ -9,6 +9,7 @@ enum {
     OUTLIER_FACTOR = 3,
     EDGE_PERCENT = 10, /* of the rhythmic time: where warm-up and wind-down can be */
     RESTING_PERCENT = 10,
+    COLLECTING_PERCENT = 97,
     COLD_PERCENT = 10,
     COLD_FACTOR = 4,
 };
@@ -162,6 +163,18 @@ static struct stretch usable_beats(const struct beats *beats, const struct surve
     return stretch;
 }
 
+/* The work came after the beats. Between marked batches that were only collected, there is none. */
+static bool was_loaded_once(const struct beats *beats, struct stretch all, int64_t end)
+{
+    struct range range = range_of(all);
+    if (end - range.end <= 2 * range_length(range))
+        return false;
+    int64_t loading = all.beats[all.last].loading - all.beats[all.first].loading;
+    return !follows_steps(beats) ||
+           (end - range.end > SECOND &&
+            percent_of(loading, range_length(range)) >= COLLECTING_PERCENT);
+}
+
 /* `window->range` holds the devices' whole activity on entry. */
 static void follow_beats(struct window *window, const struct beats *beats,
                          const struct survey *survey, bool latest)
@@ -172,20 +185,18 @@ static void follow_beats(struct window *window, const struct beats *beats,
     int64_t limit = outlier_limit(burst);
     struct stretch steady = trim(burst, limit);
     struct range range = range_of(steady);
-    int64_t afterwards = window->range.end - range_of(all).end;
-    /* With few steps, the last one's own work can be a good part of the run. */
-    bool few_steps = follows_steps(beats) && limit == 0;
-    if (!on_gpu && !few_steps && afterwards > 2 * range_length(range_of(all))) {
-        /* The data was loaded once, and the work came after. */
+    if (!on_gpu && was_loaded_once(beats, all, window->range.end)) {
         window->range.start = range_of(all).end;
+        window->description = "the work after the data was loaded";
     } else if (limit > 0 && range_length(range) > 0 &&
                (follows_steps(beats) || rhythmic_time(steady, limit) > range_length(range) / 2)) {
-        window->has_rhythm = true;
         bool runs_to_the_end = on_gpu && !follows_steps(beats) && steady.last == all.last;
         window->range =
             (struct range){range.start, runs_to_the_end ? window->range.end : range.end};
         set_cold_epoch_apart(window, beats, steady);
+        window->description = window->cold_epoch.end ? "the cached epochs" : "the steady state";
     } else {
+        window->description = "all after the first batch (no steady rhythm)";
         window->range.start = range_of(burst).start;
         if (burst.last != all.last)
             window->range.end = range_of(burst).end;
@@ -229,10 +240,8 @@ bool window_choose(struct window *window, struct window_request request, const s
     if (follows_steps(beats) || beats->pulses.beats.count > 0) {
         follow_beats(window, beats, survey, last);
         window->range.end = MAX(window->range.start, window->range.end);
-        window->description = last                     ? "the latest burst of work"
-                              : window->cold_epoch.end ? "the cached epochs"
-                              : window->has_rhythm     ? "the steady state"
-                                                   : "all after the first batch (no steady rhythm)";
+        if (last)
+            window->description = "the latest burst of work";
     } else if (beats->first_supply > window->range.start &&
                beats->first_supply < window->range.end) {
         window->range.start = beats->first_supply;

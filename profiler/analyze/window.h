@@ -16,7 +16,6 @@ struct window_request {
 struct window {
     struct range range;
     bool each_device_its_own; /* from its first to its last work */
-    bool has_rhythm;
     const char *kind;
     const char *description;
     struct range cold_epoch; /* comes before the range, if its end is not 0 */

@@ -34,8 +34,8 @@ static double friction(const struct loads *loads)
     return fmax(loads->span - largest, 0);
 }
 
-/* The friction shrinks with the feeder's load. Loads that are nearly equal never overlap perfectly,
- * so the range's low end adds them in squares. */
+/* The friction shrinks with the feeder's load, or at best with its square. Loads that are nearly
+ * equal never overlap perfectly, so the range's low end adds them in squares. */
 static struct what_if outcome(const struct loads *loads, double trainer, double feeder,
                               double cores)
 {
@@ -43,12 +43,13 @@ static struct what_if outcome(const struct loads *loads, double trainer, double 
     struct what_if result = {true};
     for (int limit = 0; limit < LIMITS; limit++)
         result.limit = each[limit] > each[result.limit] ? (enum limit)limit : result.limit;
-    double rest = loads->feeder > 0 ? friction(loads) * fmin(feeder / loads->feeder, 1) : 0;
+    double shrunk = loads->feeder > 0 ? fmin(feeder / loads->feeder, 1) : 0;
+    double rest = friction(loads) * shrunk;
     double best = fmax(each[result.limit], loads->span / MAX_COUNT);
     result.speedup = fmax(loads->span / (best + rest), 1);
     result.low = fmax(loads->span / (hypot(trainer, fmax(feeder, cores)) + rest + 1) / NOISE, 1);
     result.low = fmin(result.low, result.speedup);
-    result.high = fmax(loads->span / best, 1) * NOISE;
+    result.high = fmax(loads->span / (best + rest * shrunk), 1) * NOISE;
     return result;
 }
 

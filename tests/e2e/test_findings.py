@@ -167,3 +167,12 @@ def test_files_are_grouped_by_folder_and_pattern(matrix_data):
     assert (place["pattern"], place["files"]) == ("*/*.bin", 320)
     assert place["size_bytes"] == 320 * 16384
     assert f"{place['path']}/*/*.bin" in parsed["findings"][0]["text"]
+
+
+def test_the_cure_copies_all_of_a_few_class_folders(matrix_data, tmp_path):
+    for number in range(2):
+        shutil.copytree(matrix_data / f"class-{number}", tmp_path / f"two/class-{number}")
+    parsed = rig.record(Case("two", "python", {"steps": 40}, HARD_DISK), tmp_path / "two").report()
+    assert len(parsed["places"]) == 2
+    command = finding(parsed, "storage_read")["command"]
+    assert shlex.split(command)[2] == os.path.dirname(parsed["places"][0]["path"])

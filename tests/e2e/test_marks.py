@@ -69,6 +69,45 @@ def test_a_data_loader_is_marked_and_nothing_is_imported_for_it():
     assert (phases["step_source"], phases["steps"], phases["epochs"]) == ("batches", 19, 1)
 
 
+def test_loaders_with_no_length_and_persistent_workers():
+    program = """if True:
+        import sys, torch
+        from torch.utils.data import DataLoader, IterableDataset
+        class Stream(IterableDataset):
+            def __iter__(self):
+                return iter(range(4))
+        class Batches:
+            def __iter__(self):
+                return iter([[0, 1], [2]])
+        class Wrapped(DataLoader):
+            def __iter__(self):
+                yield from super().__iter__()
+        options = {"num_workers": 1, "persistent_workers": True}
+        for loader in (DataLoader(Stream(), **options), Wrapped(range(4), **options),
+                       DataLoader(range(4), batch_sampler=Batches(), **options)):
+            print([list(loader) for epoch in range(3)])
+    """
+    same_with_iopf([sys.executable, "-c", program])
+
+
+@pytest.mark.parametrize("flag", ["-I", "-S", "-E"])
+def test_python_that_ignores_its_environment(flag):
+    same_with_iopf([sys.executable, flag, "-c", "import sys; print(sorted(sys.modules))"])
+
+
+@pytest.mark.parametrize("inner", ["step", "forward"])
+def test_an_nvtx_range_around_the_whole_loop_is_not_loading(inner):
+    program = f"""if True:
+        import time, torch
+        with torch.cuda.nvtx.range("dataloader"):
+            for batch in torch.utils.data.DataLoader(range(60)):
+                with torch.cuda.nvtx.range("{inner}"):
+                    time.sleep(0.02)
+    """
+    parsed = same_with_iopf([sys.executable, "-c", program]).report()
+    assert parsed["verdict"]["input_bound"] is False
+
+
 def test_python_off_leaves_the_search_path_alone():
     same_with_iopf(["sh", "-c", 'echo "${PYTHONPATH-unset}"'], "--python", "off")
     refused = iopf("run", "--python", "no", "--", "true")

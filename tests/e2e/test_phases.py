@@ -109,3 +109,24 @@ def test_validation_is_not_counted_as_training(matrix_data):
     phases = rig.record(case, matrix_data).report()["phases"]
     assert phases["epochs"] == 2
     assert 55 <= phases["steps"] <= 59
+
+
+@pytest.mark.parametrize(
+    ("course", "input_bound", "steps", "epochs"),
+    [
+        ("long_test_pass", False, 99, 1),
+        ("evaluations", True, 99, 1),
+        ("zipped", True, 99, 1),
+        ("remade", True, 99, 4),
+        ("post_processing", True, 19, 1),
+        ("collected", False, None, 1),
+        ("unmarked_training", None, 19, 1),
+    ],
+)
+def test_the_training_loader_is_told_from_the_others(
+    matrix_data, course, input_bound, steps, epochs
+):
+    parsed = rig.record(Case(course, "several_loaders", {"course": course}), matrix_data).report()
+    assert parsed["verdict"]["input_bound"] is input_bound
+    assert parsed["phases"]["steps"] == pytest.approx(steps, abs=3)
+    assert parsed["phases"]["epochs"] == epochs

@@ -63,7 +63,7 @@ enum {
 static time_array find_passes(bool with_replacement)
 {
     struct passes passes = {0};
-    for (int64_t draw = 0; draw < 3 * FILES; draw++) {
+    for (int64_t draw = 0; draw < INT64_C(3) * FILES; draw++) {
         static const int64_t strides[] = {7, 11, 13}; /* each visits every file once */
         int64_t file =
             with_replacement ? random_below(FILES) : draw * strides[draw / FILES] % FILES;
