@@ -15,6 +15,7 @@
 enum {
     MAX_BEATS = 1 << 18,
     MIN_STEPS = 2,
+    WHOLE_EPOCH_STEPS = 8, /* so many are an epoch, however long the others are */
     /* The pauses within one batch's hand-off are far shorter than a step's compute. */
     LULL_FACTOR = 4,
 };
@@ -248,18 +249,31 @@ static void choose_steps(struct listener *listener)
             add_beat(&beats->steps, *pulse, pulse->time);
 }
 
-/* An epoch has a step. Frameworks make iterators that they never use. */
+/* Since the epoch mark before that one. One past the last mark stands for the end. */
+static size_t steps_before_mark(const struct listener *listener, size_t index)
+{
+    const struct beat_list *steps = &listener->beats->steps;
+    const time_array *marks = &listener->marked_epochs;
+    return (index < marks->count ? beats_find(steps, marks->items[index]) : steps->beats.count) -
+           (index > 0 ? beats_find(steps, marks->items[index - 1]) : 0);
+}
+
+/* Jobs make iterators to peek at a batch, and frameworks some that they never use. */
 static void choose_epochs(struct listener *listener)
 {
     struct beats *beats = listener->beats;
-    size_t previous = 0;
-    ARRAY_FOR_EACH (start, listener->marked_epochs) {
-        size_t step = beats_find(&beats->steps, *start);
-        if (step > previous && step < beats->steps.beats.count)
-            *ARRAY_ADD(beats->epoch_starts) = *start;
-        previous = step;
+    size_t count = listener->marked_epochs.count, longest = 0;
+    for (size_t index = 0; index <= count; index++)
+        longest = MAX(longest, steps_before_mark(listener, index));
+    bool has_begun = false;
+    for (size_t index = 0; index <= count; index++) {
+        if (steps_before_mark(listener, index) < MIN(longest / 4 + 1, WHOLE_EPOCH_STEPS))
+            continue;
+        int64_t start = index ? listener->marked_epochs.items[index - 1] : 0;
+        *(has_begun ? ARRAY_ADD(beats->epoch_starts) : &beats->first_epoch_start) = start;
+        has_begun = true;
     }
-    beats->epochs_are_marked = listener->marked_epochs.count > 0;
+    beats->epochs_are_marked = count > 0;
     if (!beats->epochs_are_marked)
         passes_find(&listener->passes, &beats->epoch_starts);
 }

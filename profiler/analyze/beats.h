@@ -27,7 +27,8 @@ struct beats {
     struct beat_list pulses;
     struct beat_list steps;
     enum step_source step_source;
-    time_array epoch_starts; /* of the second and later epochs */
+    int64_t first_epoch_start; /* or 0 */
+    time_array epoch_starts;   /* of the second and later epochs */
     bool epochs_are_marked;
     int64_t epoch_batches;    /* as the loader says, or 0 */
     int64_t unmarked_reading; /* the time over which the trainer read data outside any mark */

@@ -29,8 +29,11 @@ static double other_cpu(const struct evidence *evidence, double cores, double in
 static bool disk_may_have_room(const struct summary *summary, const struct pipeline *pipeline)
 {
     const struct place_summary *place = worst_place(summary);
-    return !place || (!is_saturated(place) &&
-                      (place->access.overlap.lone >= MIN_LONE_CALLS || pipeline->workers <= 1));
+    if (!place)
+        return true;
+    struct overlap_effect effect = place->access.overlap;
+    return !is_saturated(place) &&
+           (effect.lone >= MIN_LONE_CALLS || (effect.overlapped == 0 && pipeline->workers <= 1));
 }
 
 static void describe_workers(struct loads *loads, const struct summary *summary,

@@ -157,29 +157,52 @@ static void find_marked_suppliers(struct survey *survey)
     free(sums);
 }
 
+/* All links between two actors. Python's queues wait on a new lock each time. */
+struct acquaintance {
+    struct actor_pair {
+        int64_t waiter, waker;
+    } key;
+    int64_t count, waited;
+};
+
+/* Threads of one process also meet at locks that have nothing to do with batches, and a fork server
+ * meets the trainer and each worker once. */
+static bool carries_batches(const struct survey *survey, const struct acquaintance *pair)
+{
+    const struct thread_facts *waiter = thread_facts(survey, pair->key.waiter);
+    const struct thread_facts *waker = thread_facts(survey, pair->key.waker);
+    if (pair->count >= MIN_HAND_OFFS)
+        return true;
+    return waiter->process == waker->process
+               ? pair->waited >= range_length(waker->life) / 10
+               : waiter->hops_from_reader == 0 && waker->hops_from_reader == 0;
+}
+
 /* A reader that feeds nobody is no part of the pipeline, and a faster disk for it gains nothing. */
 static void trace_pipeline(struct survey *survey)
 {
     ARRAY_FOR_EACH (thread, survey->threads)
         thread->in_pipeline |=
             thread->is_executor || survey->processes.items[thread->process].is_marked_worker;
+    struct table pairs = {0};
+    FOR_EACH_LINK (link, survey) {
+        struct actor_pair key = {thread_facts(survey, link->key.waiter)->actor,
+                                 thread_facts(survey, link->key.waker)->actor};
+        struct acquaintance *pair = table_get(&pairs, &key, sizeof key, sizeof *pair);
+        add_amount(&pair->count, link->count);
+        add_amount(&pair->waited, link->waited);
+    }
     for (int hop = 0; hop <= MAX_RELAYS + 1; hop++) {
-        FOR_EACH_LINK (link, survey) {
-            struct thread_facts *waiter = actor_of(survey, link->key.waiter);
-            struct thread_facts *waker = actor_of(survey, link->key.waker);
-            /* Threads of one process also meet at locks that have nothing to do with batches. */
-            bool is_rare = link->count < MIN_HAND_OFFS;
-            if (is_rare && waiter->process == waker->process &&
-                link->waited < range_length(waker->life) / 10)
-                continue;
-            /* A fork server meets the trainer and each worker once. */
-            if (is_rare && (waiter->hops_from_reader > 0 || waker->hops_from_reader > 0) &&
-                waiter->process != waker->process)
+        TABLE_FOR_EACH (const struct acquaintance, pair, pairs) {
+            struct thread_facts *waiter = thread_facts(survey, pair->key.waiter);
+            struct thread_facts *waker = thread_facts(survey, pair->key.waker);
+            if (!carries_batches(survey, pair))
                 continue;
             waker->in_pipeline |= waiter->in_pipeline && waker->role == ROLE_SUPPLIER;
             waiter->in_pipeline |= waker->in_pipeline && waiter->role == ROLE_SUPPLIER;
         }
     }
+    table_free(&pairs, free);
 }
 
 bool roles_meet(const struct survey *survey, int64_t waiter_id, int64_t waker_id)

@@ -8,6 +8,7 @@ enum {
     RECURRENCES = 8, /* a pause of some length is part of the rhythm once it comes this often */
     OUTLIER_FACTOR = 3,
     EDGE_PERCENT = 10, /* of the rhythmic time: where warm-up and wind-down can be */
+    WARM_UP_BEATS = 4,
     RESTING_PERCENT = 10,
     COLLECTING_PERCENT = 97,
     COLD_PERCENT = 10,
@@ -59,6 +60,11 @@ static struct stretch trim(struct stretch stretch, int64_t limit)
         else
             passed += pause_after(stretch, index);
     }
+    /* The very first steps are suspect already when they are half as far out of line. */
+    for (size_t index = stretch.first, end = MIN(index + WARM_UP_BEATS, stretch.last);
+         limit > 0 && index < end; index++)
+        if (pause_after(stretch, index) > limit / 2)
+            stretch.first = index + 1;
     passed = 0;
     for (size_t index = stretch.last; index > stretch.first && passed < edge; index--) {
         if (pause_after(stretch, index - 1) > limit)
@@ -154,6 +160,8 @@ static struct stretch usable_beats(const struct beats *beats, const struct surve
     bool are_kernels = !follows_steps(beats) || beats->step_source == STEPS_FROM_KERNELS;
     if (are_kernels && beats->first_batch <= stretch.beats[stretch.last / 2].time)
         stretch.first = beats_find(list, beats->first_batch);
+    stretch.first =
+        MIN(MAX(stretch.first, beats_find(list, beats->first_epoch_start)), stretch.last);
     int64_t cut_off = survey->gpu_cut_off_at;
     if (cut_off > stretch.beats[stretch.first].time && cut_off < whole->end) {
         while (stretch.beats[stretch.last].time > cut_off)

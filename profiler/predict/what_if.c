@@ -5,6 +5,8 @@
 /* What a rerun differs by, even where the model is right. */
 #define NOISE 1.05
 
+#define HAND_OFF_FACTOR 1.15
+
 /* A smaller gain is not worth a change. */
 #define WORTHWHILE 1.05
 
@@ -78,6 +80,11 @@ static struct what_if more_workers(const struct loads *loads)
     result.workers = workers;
     result.applies =
         loads->workers_can_multiply && workers > loads->workers && result.speedup >= WORTHWHILE;
+    /* What it costs to take a batch over from those workers has not been measured. */
+    result.high = outcome(loads, loads->trainer, loader_work(loads) / (double)workers, cores).high;
+    result.high = fmax(result.high, result.speedup);
+    if (loads->workers == 0)
+        result.low = fmax(result.low / HAND_OFF_FACTOR, 1);
     if (loads->scaling_is_doubtful)
         result.low = 1;
     return result;

@@ -116,6 +116,7 @@ def test_validation_is_not_counted_as_training(matrix_data):
     [
         ("long_test_pass", False, 99, 1),
         ("evaluations", True, 99, 1),
+        ("peek", True, 99, 1),
         ("zipped", True, 99, 1),
         ("remade", True, 99, 4),
         ("post_processing", True, 19, 1),

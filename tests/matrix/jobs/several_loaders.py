@@ -31,6 +31,13 @@ def evaluations():
             list(validation)
 
 
+def peek():
+    batches = loader(100, 10)
+    next(iter(batches))
+    spin(0.04)
+    train(batches)
+
+
 def zipped():
     train(zip(loader(100, 5), loader(100, 5), strict=True))
 
