@@ -141,6 +141,9 @@ def read_for_nobody(folder):
 
 
 def run_queue_seconds():
+    """Read only where it counts, since reading it takes time too."""
+    if settings.device != "cpu" or not settings.workers:
+        return 0
     with open("/proc/thread-self/schedstat") as file:
         return int(file.read().split()[1]) / 1e9
 
@@ -188,9 +191,7 @@ class Trainer:
     def end_work(self, steps=1):
         starved = run_queue_seconds() - self.queued_before
         self.end = time.perf_counter()
-        self.working += self.end - self.work_began
-        if settings.device == "cpu" and settings.workers:
-            self.working -= starved
+        self.working += self.end - self.work_began - starved
         self.steps += steps
         if self.steps <= WARM_UP_STEPS:
             self.start, self.working = self.end, 0
