@@ -17,6 +17,7 @@ struct pipeline_meter {
     const struct survey *survey;
     struct range window;
     struct work *actors;
+    bool *hands_over; /* by actor: it ended another's wait in the window */
     struct process_use *processes;
     struct pipeline result;
 };
@@ -26,7 +27,11 @@ struct pipeline_meter *pipeline_meter_new(const struct timelines *timelines, str
     const struct survey *survey = timelines->survey;
     struct pipeline_meter *meter = NEW(struct pipeline_meter);
     *meter = (struct pipeline_meter){
-        timelines, survey, window, checked(calloc(survey->threads.count, sizeof(struct work))),
+        timelines,
+        survey,
+        window,
+        checked(calloc(survey->threads.count, sizeof(struct work))),
+        checked(calloc(survey->threads.count, sizeof(bool))),
         checked(calloc(survey->processes.count, sizeof(struct process_use)))};
     return meter;
 }
@@ -57,6 +62,8 @@ void pipeline_add_event(struct pipeline_meter *meter, const struct event *event,
         return;
     struct pipeline *result = &meter->result;
     bool by_trainer = thread_facts(meter->survey, event->thread)->role == ROLE_TRAINER;
+    if (event->kind == EVENT_WAIT && event->wait.outcome == WAIT_WOKEN)
+        meter->hands_over[thread_facts(meter->survey, event->wait.waker)->actor] = true;
     if (event->kind == EVENT_MARK)
         result->marked_batches += by_trainer && event->mark.kind == MARK_END && event->mark.value;
     if (event->kind != EVENT_CALL && event->kind != EVENT_REQUEST)
@@ -176,7 +183,8 @@ static void find_busiest(struct pipeline_meter *meter)
     struct pipeline *result = &meter->result;
     for (int64_t id = 1; id < (int64_t)meter->survey->threads.count; id++) {
         struct work work = work_of(meter, id);
-        weigh_feeder(result, work);
+        if (meter->hands_over[id] || is_worker(meter, id))
+            weigh_feeder(result, work);
         if (is_worker(meter, id) && work_total(work) > work_total(result->busiest_worker_work)) {
             result->busiest_worker = id;
             result->busiest_worker_work = work;
@@ -259,6 +267,7 @@ struct pipeline pipeline_finish(struct pipeline_meter *meter)
         count_workers(meter);
     struct pipeline result = meter->result;
     free(meter->actors);
+    free(meter->hands_over);
     free(meter->processes);
     free(meter);
     return result;

@@ -132,6 +132,9 @@ def faults(case, parsed):
         found.append(f"{case.finding} is not among {finding_ids(parsed)}")
     if (case.bound, case.input_bound) == ("compute", False) and parsed["findings"]:
         found.append(f"a healthy job is given {finding_ids(parsed)}")
+    instant = what_if(parsed, "instant_storage")
+    if case.bound in ("storage_read", "storage_metadata") and not (instant and instant["low"] > 1):
+        found.append(f"instant storage promises nothing: {instant}")
     if case.input_bound is None and not parsed["findings"]:
         found.append("nothing says how to get an answer")
     return found
