@@ -56,22 +56,39 @@ static void divide(struct blame *blame, double time, double own_share, double un
     blame_add(blame, CAUSE_HOST_WAIT, 0, time * MAX(1 - own_share - unknown_share, 0));
 }
 
-/* Follows the chain of executors that ended one another's waits back to those for input. */
-static void add_executors_input(const struct host *host, int64_t thread, struct range range,
-                                int depth, struct blame *blame)
+/* The part of a piece in which its thread was woken already, and lacked only a core. */
+static double time_since_woken(const struct piece *piece)
+{
+    struct range wait = piece->slice->time;
+    return (double)range_overlap(
+        piece->time, (struct range){wait.end - MAX(piece->slice->since_woken, 0), wait.end});
+}
+
+/* Follows the chain of executors that ended one another's waits. Adds those for input to `blame`,
+ * and returns the time for which one of them was running. */
+static double follow_executors(const struct host *host, int64_t thread, struct range range,
+                               int depth, struct blame *blame)
 {
     const struct survey *survey = host->timelines->survey;
     const struct thread_facts *facts = thread_facts(survey, thread);
     if (depth > MAX_EXECUTOR_CHAIN || facts->role == ROLE_TRAINER || facts->actor != thread)
-        return;
+        return 0;
+    double running = 0;
     struct piece piece;
     while (timeline_next(timeline_of(host, thread), &range, &piece)) {
-        if (feeders_awaited(host->feeders, thread, piece.slice))
-            feeders_split(host->feeders, thread, piece.slice, piece.blocked, blame);
-        else if (piece.slice->waker &&
-                 thread_facts(survey, piece.slice->waker)->process == facts->process)
-            add_executors_input(host, piece.slice->waker, piece.time, depth + 1, blame);
+        const struct slice *slice = piece.slice;
+        double on_core = piece.cpu + piece.runnable;
+        if (feeders_awaited(host->feeders, thread, slice))
+            feeders_split(host->feeders, thread, slice, piece.blocked, blame);
+        else if (slice->blocked_on == BLOCKED_ON_GIL)
+            on_core += piece.blocked;
+        else if (slice->waker && thread_facts(survey, slice->waker)->process == facts->process)
+            on_core = MAX(on_core,
+                          time_since_woken(&piece) +
+                              follow_executors(host, slice->waker, piece.time, depth + 1, blame));
+        running += on_core;
     }
+    return running;
 }
 
 /* A wait that someone other than a supplier ended. */
@@ -90,7 +107,9 @@ static void explain_other_wait(const struct host *host, int64_t thread, const st
     if (waker->process == own_process) {
         struct blame input = {0};
         if (waker->is_executor)
-            add_executors_input(host, waker->actor, piece->time, 0, &input);
+            effort.running = (follow_executors(host, waker->actor, piece->time, 0, &input) +
+                              time_since_woken(piece)) /
+                             (double)range_length(piece->time);
         double for_input = blame_total(&input) / (double)range_length(piece->time);
         blame_add_scaled(blame, &input, piece->blocked / (double)range_length(piece->time));
         double running = MAX(effort.running, helpers_share(host, thread, piece->time));
