@@ -1,5 +1,6 @@
 #include "analyze/host.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 enum {
@@ -83,9 +84,9 @@ static double follow_executors(const struct host *host, int64_t thread, struct r
         else if (slice->blocked_on == BLOCKED_ON_GIL)
             on_core += piece.blocked;
         else if (slice->waker && thread_facts(survey, slice->waker)->process == facts->process)
-            on_core = MAX(on_core,
-                          time_since_woken(&piece) +
-                              follow_executors(host, slice->waker, piece.time, depth + 1, blame));
+            on_core = fmax(on_core,
+                           time_since_woken(&piece) +
+                               follow_executors(host, slice->waker, piece.time, depth + 1, blame));
         running += on_core;
     }
     return running;
