@@ -5,10 +5,7 @@ import rig
 from cases import CASES
 
 # One job for each way in which missing marks could mislead. The slow tier has the rest.
-ALWAYS_WITHOUT_HOOK = (
-    "fork pin-memory no-workers lost-lead crowded-cores restarts preloaded tf-decode "
-    "idle-reader large-cached logger"
-).split()
+ALWAYS_WITHOUT_HOOK = "pin-memory lost-lead crowded-cores restarts preloaded idle-reader".split()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
