@@ -29,7 +29,9 @@ try_to_install || echo "Going on without ${missing[*]}; the tests that need them
 for list in "${requirements[@]}"; do
     if ! cmp -s "tests/$list" ".venv/$list"; then
         echo "Installing tests/$list into .venv, which downloads a few GB"
-        .venv/bin/pip install -q -r "tests/$list"
+        # Chainer has no wheel, and its setup.py needs pkg_resources.
+        .venv/bin/pip install -q 'setuptools==80.9.0' wheel
+        .venv/bin/pip install -q --no-build-isolation -r "tests/$list"
         cp "tests/$list" .venv/
     fi
 done
