@@ -19,8 +19,9 @@ endfunction()
 add_probe(iopf-io
     io/aio.c io/descriptors.c io/links.c io/paths.c io/programs.c io/real.c io/streams.c
     io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c
-    marks/marks.c marks/nvtx.c)
-add_probe(iopf-cuda cuda/activity.c cuda/inject.c cuda/library.c)
+    cuda/handover.c marks/marks.c marks/nvtx.c)
+add_probe(iopf-cuda 
+    cuda/activity.c cuda/inject.c cuda/library.c cuda/timing.c cuda/tracing.c)
 
 foreach(file sitecustomize.py loader_hook.py)
     configure_file(python/${file} ${PROJECT_BINARY_DIR}/${IOPF_PROBE_DIR}/python/${file} COPYONLY)

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define SPOOL_VARIABLE "IOPF_SPOOL"
+#define CUPTI_VARIABLE "IOPF_CUPTI"
 #define SHIM_FILE_NAME "libiopf-io.so"
 #define SPOOL_MAGIC UINT64_C(0x3130707366706f69) /* "iopfsp01" */
 
@@ -329,7 +330,8 @@ struct gpu_work_record {
     uint32_t ordinal;
     uint32_t stream;
     uint32_t correlation;
-    uint32_t work;
+    uint16_t work;
+    uint16_t pageable; /* a copy from or to memory that is not pinned */
 };
 
 /* A host call that launched work or waited for it. */
@@ -342,7 +344,8 @@ struct gpu_call_record {
     uint32_t synchronizes;
 };
 
-/* From `start` to `end`, the device may have run work that has no record. */
+/* From `start` to `end`, the device may have run work that has no record. With a count of 0,
+ * CUPTI itself held the job up. */
 struct gpu_loss_record {
     struct record head;
     uint64_t start;

@@ -3,7 +3,7 @@ add_library(iopf-core STATIC
     collect/arena.c collect/disks.c collect/drain.c collect/files.c collect/gpu.c collect/job.c
     collect/kernel_counts.c collect/limits.c collect/mappings.c collect/mounts.c collect/programs.c
     collect/recorder.c collect/rings.c collect/sampler.c collect/tasks.c collect/translate.c
-    collect/trial.c
+    collect/cards.c collect/cupti_check.c collect/nvml.c collect/trial.c
     store/block.c store/part.c store/run.c store/run_file.c
     analyze/access.c analyze/analyze.c analyze/beats.c analyze/blame.c analyze/coverage.c
     analyze/crowding.c analyze/data_use.c analyze/devices.c analyze/distinct.c analyze/doubts.c
@@ -14,6 +14,7 @@ add_library(iopf-core STATIC
     analyze/phases.c analyze/pipeline.c analyze/places.c analyze/replay.c analyze/roles.c
     analyze/software.c analyze/storage.c analyze/summary.c analyze/survey.c analyze/timeline.c
     analyze/trainers.c analyze/turnover.c analyze/verdict.c analyze/window.c
+    analyze/cards.c analyze/findings_gpu.c analyze/ranges.c analyze/turns.c
     predict/what_if.c)
 target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
 target_compile_definitions(iopf-core PUBLIC

@@ -203,6 +203,11 @@ static void put_recording(FILE *out, const struct summary *summary)
         put(out, "<dt>Mount</dt><dd>$</dd>\n", phrase);
         free(phrase);
     }
+    ARRAY_FOR_EACH (card, summary->cards) {
+        char *phrase = card_phrase(card);
+        put(out, "<dt>NVML</dt><dd>$</dd>\n", phrase);
+        free(phrase);
+    }
     put(out, "<dt>Recorded</dt><dd>$ and $ events, by iopf $; $</dd>\n</dl>\n</section>\n",
         units_time(run->ended - run->began).text, units_count(summary->coverage.events).text,
         run->version, ending);

@@ -82,12 +82,37 @@ static void add_devices(json_object *root, const struct summary *summary)
         add_number(object, "index", device->index);
         add_number(object, "rank", NOT_MEASURED);
         add_text(object, "name", device->name);
+        add_text(object, "measured_by",
+                 device->is_sampled ? "nvml"
+                 : device->is_gpu   ? "trace"
+                                    : "trainer");
         add_number(object, "span_ns", device->time.span);
         add_number(object, "busy_ns", device->time.busy);
         add_number(object, "idle_ns", device->time.idle);
         add_number(object, "copy_only_ns", device->time.copy_only);
         add_number(object, "collective_only_ns", device->time.collective_only);
         add_causes(object, &device->time);
+    }
+}
+
+static void add_cards(json_object *root, const struct summary *summary)
+{
+    json_object *cards = add(root, "nvml", json_object_new_array());
+    ARRAY_FOR_EACH (card, summary->cards) {
+        json_object *object = append_object(cards);
+        add_number(object, "index", card->index);
+        add_text(object, "name", card->name);
+        add_number(object, "busy_percent", card->busy_percent);
+        add_number(object, "memory_used_bytes", card->memory_used);
+        add_number(object, "memory_total_bytes", card->memory_total);
+        add_number(object, "celsius", card->celsius);
+        add_number(object, "watts", card->watts);
+        add_number(object, "clock_percent", card->clock_percent);
+        json_object *throttled = add(object, "throttled_percent", json_object_new_object());
+        add_number(throttled, "heat", card->throttled_percent[THROTTLE_HEAT]);
+        add_number(throttled, "power_cap", card->throttled_percent[THROTTLE_POWER_CAP]);
+        add_number(throttled, "hardware", card->throttled_percent[THROTTLE_HARDWARE]);
+        add(object, "shared", json_object_new_boolean(card->is_shared));
     }
 }
 
@@ -300,6 +325,7 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     add_phases(root, summary);
     add_storage(root, summary, options->top);
     add_mounts(root, summary);
+    add_cards(root, summary);
     add_run(root, summary);
     put_and_free(out, root);
 }

@@ -231,6 +231,8 @@ static void put_recording(FILE *out, const struct summary *summary)
     const struct run_facts *run = &summary->run;
     ARRAY_FOR_EACH (mount, summary->mounts)
         put_and_free(out, "Mount: ", mount_phrase(mount));
+    ARRAY_FOR_EACH (card, summary->cards)
+        put_and_free(out, "NVML: ", card_phrase(card));
     put_paragraph(out, "Command: ", run->command);
     if (run->label)
         put_paragraph(out, "Label: ", run->label);

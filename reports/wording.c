@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -65,6 +66,25 @@ char *mount_phrase(const struct mount_summary *mount)
         "%s is %s on %s, which read %s and was busy %d%% of the time, for all its users",
         mount->point, mount->type, mount->source, units_bytes(mount->disk_bytes_read).text,
         (int)mount->busy_percent);
+}
+
+char *card_phrase(const struct card_summary *card)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&text, &size));
+    fprintf(out, "GPU %lld (%s)", (long long)card->index, card->name);
+    if (card->busy_percent != NOT_MEASURED)
+        fprintf(out, ", %lld%% busy", (long long)card->busy_percent);
+    if (card->memory_used != NOT_MEASURED)
+        fprintf(out, ", %s of %s", units_bytes(card->memory_used).text,
+                units_bytes(card->memory_total).text);
+    if (card->watts != NOT_MEASURED)
+        fprintf(out, ", %lld W", (long long)card->watts);
+    if (card->celsius != NOT_MEASURED)
+        fprintf(out, ", up to %lld C", (long long)card->celsius);
+    fclose(out);
+    return text;
 }
 
 int64_t median_read_time(const struct place_summary *place)

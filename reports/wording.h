@@ -21,6 +21,7 @@ size_t device_shares(const struct device_time *time, struct share shares[MAX_SHA
 char *device_title(const struct device_summary *device);
 char *window_phrase(const struct summary *summary);
 char *mount_phrase(const struct mount_summary *mount);
+char *card_phrase(const struct card_summary *card);
 char *ending_phrase(const struct run_facts *run);
 
 /* NULL if the place had no asynchronous requests. */

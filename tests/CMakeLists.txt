@@ -46,15 +46,25 @@ if(IOPF_CUDA_HEADERS)
     target_include_directories(cupti-layout PRIVATE ${PROJECT_SOURCE_DIR}/probes)
 
     # The probe takes the first libcupti that is mapped. PyTorch's own must still load beside it.
-    add_library(cuda-double SHARED support/cuda_double/cupti.c support/cuda_double/driver.c)
+    foreach(target cuda-double cuda-10-double)
+        add_library(${target} SHARED
+            support/cuda_double/cupti.c support/cuda_double/driver.c support/cuda_double/shared.c)
+        target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    endforeach()
     set_target_properties(cuda-double PROPERTIES OUTPUT_NAME cupti-double)
-    target_link_libraries(cuda-double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(cuda-10-double PROPERTIES OUTPUT_NAME cupti-10-double)
+    target_compile_definitions(cuda-double PRIVATE DOUBLE_CUDA_10=0)
+    target_compile_definitions(cuda-10-double PRIVATE DOUBLE_CUDA_10=1)
+
+    add_library(nvml-double SHARED support/cuda_double/nvml.c support/cuda_double/shared.c)
+    set_target_properties(nvml-double PROPERTIES
+        OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml)
 
     add_executable(inline matrix/jobs/inline.c)
     target_include_directories(inline PRIVATE support/cuda_double ${PROJECT_SOURCE_DIR}/probes/marks)
     target_link_libraries(inline PRIVATE cuda-double ${CMAKE_DL_LIBS})
 
-    foreach(target cupti-layout cuda-double inline)
+    foreach(target cupti-layout cuda-double cuda-10-double nvml-double inline)
         target_include_directories(${target} SYSTEM PRIVATE ${IOPF_CUDA_HEADERS})
     endforeach()
 endif()

@@ -1,6 +1,7 @@
 #include "cuda/activity.h"
 
 #include "cuda/cupti_layout.h"
+#include "cuda/timing.h"
 #include "runtime/arch.h"
 #include "runtime/clock.h"
 #include "runtime/spool.h"
@@ -12,6 +13,8 @@ enum {
     BUFFER_BYTES = 1 << 20,
     CALL_IDS = 2048,
     NAME_CACHE_SLOTS = 4096,
+    SHORTEST_PAUSE_NS = 100000,
+    CLOCK_SLACK_NS = 1000000000,
 };
 
 enum call_role {
@@ -30,6 +33,11 @@ static const char *_Atomic names_recorded[NAME_CACHE_SLOTS];
 static _Atomic uint64_t latest_seen;
 
 static _Atomic uint64_t last_stamp;
+static uint64_t tracing_began;
+
+/* For when memory has run out, since a refusal can crash CUPTI. */
+static _Alignas(8) uint8_t spare_buffer[1 << 16];
+static atomic_flag spare_is_lent = ATOMIC_FLAG_INIT;
 
 /* The collector merges chunks by time. With equal stamps, work could overtake its kernel's name. */
 static bool write_in_order(struct record *record, size_t size, const char *text)
@@ -66,7 +74,7 @@ void activity_record_status(enum record_gpu_status status, const char *text)
     struct gpu_status_record record = {{RECORD_GPU_STATUS, .time = clock_now()}, status};
     WRITE(&record, text);
     if (status == RECORD_GPU_TRACING)
-        latest_seen = record.head.time;
+        latest_seen = tracing_began = record.head.time;
 }
 
 static void classify_calls(int domain, uint8_t roles[CALL_IDS])
@@ -88,20 +96,34 @@ void activity_init(void)
     classify_calls(LAYOUT_DOMAIN_RUNTIME, runtime_roles);
 }
 
+void activity_silence_irrelevant_calls(void)
+{
+    for (uint32_t id = 1; id < CALL_IDS; id++) {
+        if (cupti.enable_driver_call && driver_roles[id] == CALL_IRRELEVANT)
+            cupti.enable_driver_call(id, 0);
+        if (cupti.enable_runtime_call && runtime_roles[id] == CALL_IRRELEVANT)
+            cupti.enable_runtime_call(id, 0);
+    }
+}
+
 /* One buffer's reading. */
 struct batch {
     uint64_t now;
     uint64_t latest;
     uint64_t lost;
+    int64_t clock_offset;
+    bool clock_is_steady;
 };
 
-static bool has_timing(struct batch *batch, uint64_t start, uint64_t end)
+/* Moves the times to the shim's clock. Returns false if they cannot be right. */
+static bool place_in_time(const struct batch *batch, uint64_t *start, uint64_t *end)
 {
-    if (start == 0 || end < start)
+    if (*start == 0 || *end < *start || !batch->clock_is_steady)
         return false;
-    if (end > batch->latest)
-        batch->latest = end;
-    return true;
+    *start -= (uint64_t)batch->clock_offset;
+    *end -= (uint64_t)batch->clock_offset;
+    return *start <= *end && *start + CLOCK_SLACK_NS >= tracing_began &&
+           *end <= batch->now + CLOCK_SLACK_NS;
 }
 
 static void record_name(const struct batch *batch, const char *name)
@@ -117,8 +139,10 @@ static void record_work(struct batch *batch, const uint8_t *source, struct gpu_w
     work.head = (struct record){RECORD_GPU_WORK, .time = batch->now};
     work.start = field64(source, LAYOUT_WORK_START);
     work.end = field64(source, LAYOUT_WORK_END);
-    if (!has_timing(batch, work.start, work.end) || !WRITE(&work, NULL))
+    if (!place_in_time(batch, &work.start, &work.end) || !WRITE(&work, NULL))
         batch->lost++;
+    else if (work.end > batch->latest)
+        batch->latest = work.end;
 }
 
 static void record_kernel(struct batch *batch, const uint8_t *source)
@@ -135,12 +159,16 @@ static void record_kernel(struct batch *batch, const uint8_t *source)
 static void record_memory(struct batch *batch, const uint8_t *source, enum record_gpu_work work,
                           size_t correlation_offset)
 {
+    bool pageable =
+        work == RECORD_GPU_COPY && (source[LAYOUT_COPY_SOURCE_KIND] == LAYOUT_MEMORY_PAGEABLE ||
+                                    source[LAYOUT_COPY_TARGET_KIND] == LAYOUT_MEMORY_PAGEABLE);
     record_work(batch, source,
                 (struct gpu_work_record){.detail = field64(source, LAYOUT_MEMORY_BYTES),
                                          .ordinal = field32(source, LAYOUT_MEMORY_DEVICE),
                                          .stream = field32(source, LAYOUT_MEMORY_STREAM),
                                          .correlation = field32(source, correlation_offset),
-                                         .work = work});
+                                         .work = work,
+                                         .pageable = pageable});
 }
 
 static void record_call(struct batch *batch, const uint8_t *source, const uint8_t roles[CALL_IDS])
@@ -151,19 +179,35 @@ static void record_call(struct batch *batch, const uint8_t *source, const uint8_
         {RECORD_GPU_CALL, .time = batch->now},    field64(source, LAYOUT_CALL_START),
         field64(source, LAYOUT_CALL_END),         field32(source, LAYOUT_CALL_THREAD),
         field32(source, LAYOUT_CALL_CORRELATION), role == CALL_SYNCHRONIZES};
-    if (role != CALL_IRRELEVANT && record.start != 0 && record.end >= record.start)
+    if (role != CALL_IRRELEVANT && place_in_time(batch, &record.start, &record.end))
         WRITE(&record, NULL);
+}
+
+/* Flushes are left out, since they run beside the job. */
+static void record_pause(const struct batch *batch, const uint8_t *source)
+{
+    uint32_t kind = field32(source, LAYOUT_OVERHEAD_KIND);
+    struct gpu_loss_record pause = {{RECORD_GPU_LOSS, .time = batch->now},
+                                    field64(source, LAYOUT_OVERHEAD_START),
+                                    field64(source, LAYOUT_OVERHEAD_END)};
+    if ((kind == LAYOUT_OVERHEAD_INSTRUMENTATION || kind == LAYOUT_OVERHEAD_RESOURCE ||
+         kind == LAYOUT_OVERHEAD_BUFFER_REQUEST) &&
+        place_in_time(batch, &pause.start, &pause.end) &&
+        pause.end - pause.start >= SHORTEST_PAUSE_NS)
+        WRITE(&pause, NULL);
 }
 
 static void record_device(const struct batch *batch, const uint8_t *source)
 {
-    if (cupti.version >= LAYOUT_VERSION_WITH_VISIBLE && !source[LAYOUT_DEVICE_VISIBLE])
+    bool knows_mig = cupti.version >= LAYOUT_VERSION_WITH_VISIBLE;
+    if (knows_mig && !source[LAYOUT_DEVICE_VISIBLE])
         return;
+    size_t uuid =
+        knows_mig && source[LAYOUT_DEVICE_IS_MIG] ? LAYOUT_DEVICE_MIG_UUID : LAYOUT_DEVICE_UUID;
     const char *name = (const char *)field64(source, LAYOUT_DEVICE_NAME);
-    struct gpu_device_record record = {
-        {RECORD_GPU_DEVICE, .time = batch->now},
-        {field64(source, LAYOUT_DEVICE_UUID), field64(source, LAYOUT_DEVICE_UUID + 8)},
-        field32(source, LAYOUT_DEVICE_ORDINAL)};
+    struct gpu_device_record record = {{RECORD_GPU_DEVICE, .time = batch->now},
+                                       {field64(source, uuid), field64(source, uuid + 8)},
+                                       field32(source, LAYOUT_DEVICE_ORDINAL)};
     WRITE(&record, name ? name : "");
 }
 
@@ -191,6 +235,9 @@ static void record_activity(struct batch *batch, const uint8_t *source)
     case LAYOUT_KIND_RUNTIME_CALL:
         record_call(batch, source, runtime_roles);
         break;
+    case LAYOUT_KIND_OVERHEAD:
+        record_pause(batch, source);
+        break;
     case LAYOUT_KIND_DEVICE:
         record_device(batch, source);
         break;
@@ -204,6 +251,10 @@ void activity_provide_buffer(uint8_t **buffer, size_t *size, size_t *max_records
     *buffer = malloc(BUFFER_BYTES);
     *size = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
+    if (!*buffer && !atomic_flag_test_and_set(&spare_is_lent)) {
+        *buffer = spare_buffer;
+        *size = sizeof spare_buffer;
+    }
 }
 
 void activity_take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size,
@@ -211,11 +262,15 @@ void activity_take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_
 {
     uint64_t since = latest_seen;
     struct batch batch = {.now = clock_now(), .latest = since};
+    batch.clock_is_steady = timing_offset(&batch.clock_offset);
     int result = LAYOUT_ERROR_END_OF_BUFFER;
     for (uint8_t *source = NULL;
          valid_size && (result = cupti.get_next_record(buffer, valid_size, &source)) == 0;)
         record_activity(&batch, source);
-    free(buffer);
+    if (buffer == spare_buffer)
+        atomic_flag_clear(&spare_is_lent);
+    else
+        free(buffer);
 
     size_t dropped = 0;
     cupti.get_dropped_records(context, stream, &dropped);
@@ -225,4 +280,6 @@ void activity_take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_
                                    batch.lost + dropped + (result != LAYOUT_ERROR_END_OF_BUFFER)};
     if (loss.count == 0 || WRITE(&loss, NULL))
         latest_seen = batch.latest;
+    if (!cupti.flushes_freely && valid_size > size / 2)
+        activity_record_status(RECORD_GPU_FLUSHED, "");
 }

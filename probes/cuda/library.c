@@ -1,10 +1,13 @@
 #include "cuda/library.h"
 
+#include "record.h"
+
 #include <dirent.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -110,7 +113,12 @@ static void *open_in_wheels(bool *ruled_out)
 static bool bind_functions(void *library)
 {
     cupti.register_clock = dlsym(library, "cuptiActivityRegisterTimestampCallback");
-    return (cupti.get_version = dlsym(library, "cuptiGetVersion")) &&
+    cupti.enable_driver_call = dlsym(library, "cuptiActivityEnableDriverApi");
+    cupti.enable_runtime_call = dlsym(library, "cuptiActivityEnableRuntimeApi");
+    cupti.flushes_freely = dlsym(library, "cuptiActivityFlushPeriod");
+    return (cupti.get_timestamp = dlsym(library, "cuptiGetTimestamp")) &&
+           (cupti.enable_callback = dlsym(library, "cuptiEnableCallback")) &&
+           (cupti.get_version = dlsym(library, "cuptiGetVersion")) &&
            (cupti.get_result_string = dlsym(library, "cuptiGetResultString")) &&
            (cupti.get_callback_name = dlsym(library, "cuptiGetCallbackName")) &&
            (cupti.subscribe = dlsym(library, "cuptiSubscribe")) &&
@@ -132,6 +140,8 @@ bool cupti_open(void)
     bool any_will_do = !dlsym(RTLD_DEFAULT, "Py_Initialize");
     if (!library)
         library = open_in_wheels(&any_will_do);
+    if (!library && getenv(CUPTI_VARIABLE))
+        library = open_library(getenv(CUPTI_VARIABLE));
     for (size_t index = 0; !library && any_will_do && index < COUNT(last_resorts); index++)
         library = open_library(last_resorts[index]);
     bool usable = library && bind_functions(library);

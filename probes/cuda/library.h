@@ -13,6 +13,7 @@ typedef void cupti_callback(void *user_data, int domain, uint32_t id, const void
 struct cupti {
     const char *path;
     uint32_t version;
+    bool flushes_freely; /* before CUDA 11.1, a flush waits for the GPU */
     int (*get_version)(uint32_t *version);
     int (*get_result_string)(int result, const char **text);
     int (*get_callback_name)(int domain, uint32_t id, const char **name);
@@ -25,7 +26,12 @@ struct cupti {
     int (*flush_all)(uint32_t flags);
     int (*get_next_record)(uint8_t *buffer, size_t valid_size, uint8_t **record);
     int (*get_dropped_records)(void *context, uint32_t stream, size_t *count);
-    int (*register_clock)(uint64_t (*clock)(void)); /* NULL before CUDA 11.6 */
+    int (*get_timestamp)(uint64_t *time);
+    int (*enable_callback)(uint32_t enable, void *subscriber, int domain, uint32_t id);
+    /* NULL in older versions */
+    int (*register_clock)(uint64_t (*clock)(void));
+    int (*enable_driver_call)(uint32_t id, uint8_t enable);
+    int (*enable_runtime_call)(uint32_t id, uint8_t enable);
 };
 
 extern struct cupti cupti;

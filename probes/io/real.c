@@ -58,7 +58,7 @@ static long substitute_getdents(int number, void *data, size_t size)
     return with_errno(SYSCALL(SYS_getdents64, number, data, size));
 }
 
-static long no_liburing(void)
+static long no_library(void)
 {
     return -ENOSYS;
 }
@@ -96,10 +96,10 @@ static int find_while_locked(struct dl_phdr_info *object, size_t size, void *nam
 
 void *real_function_find(const char *name)
 {
-    if (strstr(name, "io_uring")) {
+    if (strstr(name, "io_uring") || strstr(name, "cupti")) {
         void *found = (void *)name;
         dl_iterate_phdr(find_while_locked, &found);
-        return found ? found : (void *)no_liburing;
+        return found ? found : (void *)no_library;
     }
     void *function = symbol_find_next(name).address;
     for (size_t index = 0; !function && index < sizeof substitutes / sizeof *substitutes; index++)

@@ -1,4 +1,5 @@
 /* Turns each row of calls.def into an exported function. */
+#include "cuda/handover.h"
 #include "io/paths.h"
 #include "io/programs.h"
 #include "io/real.h"
@@ -96,6 +97,12 @@ static struct call freopen_begin(const FILE *stream)
 static struct call exit_begin(void)
 {
     task_end();
+    return UNTIMED;
+}
+
+static struct call claim_begin(void)
+{
+    handover_claim();
     return UNTIMED;
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/analyze.h"
 
+#include "analyze/cards.h"
 #include "analyze/evidence.h"
 #include "analyze/roles.h"
 #include "analyze/trainers.h"
@@ -68,6 +69,7 @@ static void conclude(struct summary *summary, const struct evidence *evidence)
     summary->window.end = evidence->window->range.end;
     summary->window.kind = evidence->window->kind;
     summary->window.description = evidence->window->description;
+    cards_summarize(evidence->survey, evidence->window->range, summary);
     verdict_reach(summary, evidence->doubts);
     phases_describe(summary, evidence);
     outlook_describe(summary, evidence);

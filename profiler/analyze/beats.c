@@ -181,7 +181,7 @@ static void listen(void *context, const struct event *event)
         add_amount(&listener->totals.effort, event->process_cpu.cpu);
     else if (event->kind == EVENT_MARK)
         hear_mark(listener, event);
-    else if (event->kind == EVENT_GPU_WORK)
+    else if (event->kind == EVENT_GPU_WORK && listener->survey->gpus.count > 0)
         hear_gpu_work(listener, event);
     if (is_contact(listener, event))
         hear_contact(listener, event);

@@ -23,11 +23,19 @@ enum {
 static void describe_gpu(struct summary *summary, const struct survey *survey)
 {
     if (survey->gpu_failure)
-        WARN("GPU work was not traced: %s.", survey->gpu_failure);
-    if (survey->gpus.count == 0)
+        WARN(survey->gpus.count ? "Some GPU work was not traced: %s."
+                                : "GPU work was not traced: %s.",
+             survey->gpu_failure);
+    if (summary->devices.items[0].is_sampled)
+        WARN("The idle time is NVML's estimate, and its causes are the trainer thread's.");
+    else if (survey->gpus.count == 0)
         WARN("No GPU work was recorded, so the trainer thread stands in for a GPU.");
+    ARRAY_FOR_EACH (card, summary->cards)
+        if (card->is_shared)
+            WARN("Another program was using GPU %lld of nvidia-smi too, and its work is not seen.",
+                 (long long)card->index);
     ARRAY_FOR_EACH (process, survey->processes) {
-        if (process->used_gpu && process->gpu_unfinished) {
+        if (process->used_gpu && process->gpu_unfinished && !process->gpu_was_stopped) {
             WARN("The job's last GPU work is missing, since it was never flushed.");
             break;
         }

@@ -1,6 +1,7 @@
 #include "analyze/devices.h"
 
 #include "analyze/gpus.h"
+#include "analyze/turns.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -11,6 +12,9 @@
 
 /* A launch takes microseconds, unless it waits for room in the queue. */
 #define BLOCKED_LAUNCH_NS (500 * MICROSECOND)
+
+/* A framework takes less than this from one launch to the next. */
+#define LAUNCH_GAP_NS (200 * MICROSECOND)
 
 /* CUDA's queue holds about a thousand launches, so a launch's slot outlives its wait. */
 enum {
@@ -42,6 +46,8 @@ struct device {
     int64_t swept_to;
     int64_t busy_until[WORK_CLASSES];
     int64_t trainer;
+    struct turns turns; /* of its trainer's other GPUs */
+    struct work_mix mix;
 };
 
 struct devices {
@@ -126,8 +132,27 @@ static void add_sync(struct devices *devices, int64_t thread, struct range call)
     const struct thread_facts *caller = thread_facts(devices->survey, thread);
     ARRAY_FOR_EACH (device, devices->list)
         if (caller->role != ROLE_SUPPLIER &&
-            caller->process == thread_facts(devices->survey, device->trainer)->process)
+            caller->process == thread_facts(devices->survey, device->trainer)->process) {
             replay_add_sync(&device->replay, call);
+            if (devices->list.count > 1)
+                turns_add_sync(&device->turns, call);
+        }
+}
+
+static void add_to_mix(struct device *device, const struct event *event, struct range gap)
+{
+    struct work_mix *mix = &device->mix;
+    double time =
+        (double)range_overlap((struct range){event->start, event->end}, device->ledger.window);
+    if (event->gpu_work.work == GPU_COPY) {
+        mix->copy_time += time;
+        mix->pageable_time += event->gpu_work.pageable ? time : 0;
+    } else if (time > 0) {
+        mix->kernels++;
+        mix->kernel_time += time;
+    }
+    if (range_length(gap) > 0 && range_length(gap) < LAUNCH_GAP_NS)
+        mix->launch_gap_time += (double)range_length(gap);
 }
 
 static void add_work(struct devices *devices, const struct event *event)
@@ -142,6 +167,10 @@ static void add_work(struct devices *devices, const struct event *event)
     struct gap gap = {index, sweep(device, event->start), launch};
     if (range_length(gap.time) > 0)
         *ARRAY_ADD(devices->gaps) = gap;
+    add_to_mix(device, event, gap.time);
+    ARRAY_FOR_EACH (other, devices->list)
+        if (other != device && other->trainer == device->trainer)
+            turns_add_work(&other->turns, (struct range){event->start, event->end});
     /* A copy that is over when its call returns was a blocking one. */
     if (launch.thread && event->gpu_work.work == GPU_COPY && launch.call.end >= event->end)
         add_sync(devices, launch.thread,
@@ -162,6 +191,19 @@ void devices_add(struct devices *devices, const struct event *event)
         add_sync(devices, event->thread, (struct range){event->start, event->end});
 }
 
+static void book_idle(struct device *device, struct range idle, bool is_queued,
+                      const struct entry *entry)
+{
+    struct entry waiting = *entry;
+    waiting.thread = 0;
+    waiting.cause = CAUSE_OTHER_GPU;
+    for (struct range part = idle; part.start < idle.end;
+         part = (struct range){part.end, idle.end}) {
+        bool waits = turns_explain_start(&device->turns, &part, is_queued);
+        ledger_book(&device->ledger, part, waits ? &waiting : entry);
+    }
+}
+
 static void explain_gap(struct devices *devices, const struct gap *gap)
 {
     struct device *device = &devices->list.items[gap->device];
@@ -170,10 +212,10 @@ static void explain_gap(struct devices *devices, const struct gap *gap)
     struct entry entry = {devices->host, gap->ended_by.thread, CAUSE_UNKNOWN};
     if (launched > gap->time.start)
         replay_gap(&device->replay, gap->time, launched, &entry);
-    ledger_book(&device->ledger, (struct range){gap->time.start, launched}, &entry);
+    book_idle(device, (struct range){gap->time.start, launched}, false, &entry);
     entry.thread = 0;
     entry.cause = CAUSE_GPU_QUEUE;
-    ledger_book(&device->ledger, (struct range){launched, gap->time.end}, &entry);
+    book_idle(device, (struct range){launched, gap->time.end}, true, &entry);
 }
 
 static int64_t explain_gaps(struct devices *devices, int64_t ripe)
@@ -191,8 +233,10 @@ static int64_t explain_gaps(struct devices *devices, int64_t ripe)
     ARRAY_FOR_EACH (device, devices->list)
         earliest =
             MIN(earliest, device->swept_to < device->ledger.window.end ? device->swept_to : ripe);
-    ARRAY_FOR_EACH (device, devices->list)
+    ARRAY_FOR_EACH (device, devices->list) {
         replay_busy_until(&device->replay, MIN(earliest, ripe));
+        turns_forget_before(&device->turns, MIN(earliest, ripe));
+    }
     return earliest;
 }
 
@@ -250,6 +294,11 @@ static void add_savings(struct device_losses *losses, const struct device *devic
     for (int removal = 0; removal < REMOVALS; removal++)
         losses->saved[removal] +=
             share * (is_gpu ? device->replay.saved[removal] : replay_removes(removal, idle));
+    losses->mix.kernels += share * device->mix.kernels;
+    losses->mix.kernel_time += share * device->mix.kernel_time;
+    losses->mix.launch_gap_time += share * device->mix.launch_gap_time;
+    losses->mix.copy_time += share * device->mix.copy_time;
+    losses->mix.pageable_time += share * device->mix.pageable_time;
     losses->syncs += share * (double)device->replay.gaps_after_syncs;
     losses->sync_time += share * device->replay.sync_time;
 }
@@ -274,13 +323,15 @@ struct device_losses devices_finish(struct devices *devices, double starved_shar
         if (index < survey->gpus.count) {
             const struct gpu_facts *gpu = &survey->gpus.items[index];
             const char *name = gpu->first_binding->name;
-            *result = (struct device_summary){true, gpu->index, text_copy(name ? name : "GPU")};
+            *result =
+                (struct device_summary){true, false, gpu->index, text_copy(name ? name : "GPU")};
         } else {
             result->name = stand_in_name(survey, device->trainer);
         }
         ledger_close(&device->ledger, starved_share, result);
         add_savings(&losses, device, result->is_gpu, 1 / (double)devices->list.count);
         replay_free(&device->replay);
+        turns_free(&device->turns);
     }
     ARRAY_SORT(summary->devices, by_index);
     for (size_t process = 0; process < survey->processes.count; process++)

@@ -17,6 +17,13 @@ void devices_add(struct devices *devices, const struct event *event);
 /* Explains what is ripe at `now`. Returns the earliest time that is still to be explained. */
 int64_t devices_catch_up(struct devices *devices, int64_t now);
 
+/* What a GPU's work consists of. */
+struct work_mix {
+    double kernels, kernel_time;
+    double launch_gap_time; /* in gaps as short as one launch makes */
+    double copy_time, pageable_time;
+};
+
 /* The mean over the devices, in nanoseconds of the window. */
 struct device_losses {
     struct blame idle;
@@ -24,6 +31,7 @@ struct device_losses {
     double saved[REMOVALS];
     double syncs; /* a count: those that a gap followed */
     double sync_time;
+    struct work_mix mix;
 };
 
 /* Explains the rest, adds the devices to the summary, and frees `devices`. */

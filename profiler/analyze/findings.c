@@ -82,4 +82,5 @@ void findings_add(struct summary *summary, const struct evidence *evidence)
     if (answer == ANSWER_YES)
         findings_of_loader(&advice);
     findings_of_trainer(&advice);
+    findings_of_gpu(&advice);
 }

@@ -23,3 +23,7 @@ double finding_gain(const struct advice *advice, enum change change);
 void findings_of_storage(const struct advice *advice);
 void findings_of_loader(const struct advice *advice);
 void findings_of_trainer(const struct advice *advice);
+void findings_of_gpu(const struct advice *advice);
+
+/* Returns whether they are what the time between launches goes to. */
+bool findings_of_tiny_kernels(const struct advice *advice);

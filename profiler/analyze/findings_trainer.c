@@ -70,11 +70,13 @@ void findings_of_trainer(const struct advice *advice)
 {
     if (advice->matters[CAUSE_STORAGE_WRITE])
         add_writes(advice);
-    if (advice->matters[CAUSE_HOST_CPU])
+    bool launches_matter = advice->matters[CAUSE_HOST_CPU] || advice->matters[CAUSE_GPU_QUEUE];
+    bool is_explained = launches_matter && findings_of_tiny_kernels(advice);
+    if (advice->matters[CAUSE_HOST_CPU] && !is_explained)
         add_host_cpu(advice);
     if (advice->matters[CAUSE_HOST_WAIT])
         add_host_wait(advice);
-    if (advice->matters[CAUSE_GPU_QUEUE])
+    if (advice->matters[CAUSE_GPU_QUEUE] && !is_explained)
         finding_add_plain(
             advice, CAUSE_GPU_QUEUE,
             text_copy("Launch fewer, larger kernels: try a larger batch or CUDA graphs."));

@@ -9,6 +9,8 @@
 /* After --delay, CUPTI starts this soon in a process that is using a GPU already. */
 #define DELAYED_START_NS SECOND
 
+#define ENOUGH_TRACED_NS (300 * SECOND)
+
 enum {
     MIN_KERNEL_STEPS = 10
 };
@@ -38,12 +40,14 @@ static void add_status(struct survey *survey, const struct event *event)
     enum gpu_status status = event->gpu_status.status;
     process->gpu_complete_until = status == GPU_TRACING ? event->end : process->gpu_flushed_at;
     process->gpu_flushed_at = event->end;
-    process->gpu_unfinished = status == GPU_TRACING || status == GPU_FLUSHED;
+    process->gpu_was_stopped = status == GPU_FAILED;
+    if (status == GPU_TRACING || status == GPU_FINISHED)
+        process->gpu_unfinished = status == GPU_TRACING;
     if (status == GPU_FAILED && !survey->gpu_failure)
         survey->gpu_failure = text_copy(event->text);
     if (status == GPU_TRACING && survey->delayed &&
         event->end - survey->run.began < DELAYED_START_NS)
-        *ARRAY_ADD(survey->losses) = (struct range){survey->run.began, event->end};
+        ranges_add(&survey->losses, (struct range){survey->run.began, event->end}, 0);
 }
 
 static void add_device(struct survey *survey, const struct event *event)
@@ -155,8 +159,27 @@ static void assign_gpu(struct survey *survey, struct gpu_binding *binding)
     process_of_thread(survey, binding->main_thread)->used_gpu = true;
 }
 
+/* If CUPTI was taken away before most of the work, its records would describe only the start. */
+static void drop_early_work(struct survey *survey)
+{
+    bool any_kept = false;
+    ARRAY_FOR_EACH (binding, survey->gpu_bindings) {
+        const struct process_facts *process = process_of_thread(survey, binding->main_thread);
+        any_kept |= binding->active.end &&
+                    (!process->gpu_was_stopped ||
+                     range_length(binding->active) >=
+                         MIN(process->life.end - process->gpu_flushed_at, ENOUGH_TRACED_NS));
+    }
+    if (any_kept)
+        return;
+    ARRAY_FOR_EACH (binding, survey->gpu_bindings)
+        binding->active = (struct range){0};
+    survey->kernels.count = 0;
+}
+
 void gpus_finish_survey(struct survey *survey)
 {
+    drop_early_work(survey);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         if (binding->active.end)
             assign_gpu(survey, binding);
@@ -166,7 +189,7 @@ void gpus_finish_survey(struct survey *survey)
                              MAX(process->life.end, process->gpu_flushed_at)};
         if (!process->used_gpu || !process->gpu_unfinished)
             continue;
-        *ARRAY_ADD(survey->losses) = tail;
+        ranges_add(&survey->losses, tail, 0);
         survey->gpu_cut_off_at = MAX(survey->gpu_cut_off_at, tail.start);
     }
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)

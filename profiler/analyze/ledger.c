@@ -8,24 +8,6 @@ static int64_t interval_length(const struct ledger *ledger)
     return range_length(ledger->window) / LEDGER_INTERVALS + 1;
 }
 
-/* Whether `range->start` lies in a loss. Cuts `range->end` to where that changes. */
-static bool starts_in_loss(const struct survey *survey, struct range *range)
-{
-    size_t low = 0, high = survey->losses.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (survey->losses.items[middle].end <= range->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == survey->losses.count)
-        return false;
-    struct range loss = survey->losses.items[low];
-    range->end = MIN(range->end, loss.start <= range->start ? loss.end : loss.start);
-    return loss.start <= range->start;
-}
-
 static void charge_debt(struct blame *blame, const struct entry *entry)
 {
     double owed = 0;
@@ -49,7 +31,7 @@ void ledger_book(struct ledger *ledger, struct range range, const struct entry *
         int64_t interval = (part.start - ledger->window.start) / length;
         part.end = MIN(end, ledger->window.start + (interval + 1) * length);
         struct blame blame = {0};
-        bool lost = starts_in_loss(ledger->survey, &part);
+        bool lost = ranges_hold_start(&ledger->survey->losses, &part);
         if (entry->thread && !lost)
             host_explain(entry->host, entry->thread, part, &blame);
         else

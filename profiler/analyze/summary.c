@@ -58,6 +58,9 @@ void summary_free(struct summary *summary)
         free(place->storage);
         free(place->access.pattern);
     }
+    ARRAY_FOR_EACH (card, summary->cards)
+        free(card->name);
+    free(summary->cards.items);
     ARRAY_FOR_EACH (file, summary->files)
         free(file->path);
     ARRAY_FOR_EACH (mount, summary->mounts) {

@@ -48,10 +48,30 @@ struct device_time {
 
 struct device_summary {
     bool is_gpu;
+    bool is_sampled; /* its busy time is NVML's estimate */
     int64_t index;
     char *name;
     struct device_time time;
     ARRAY(struct interval) intervals;
+};
+
+enum throttle {
+    THROTTLE_HEAT,
+    THROTTLE_POWER_CAP,
+    THROTTLE_HARDWARE, /* the card's own brake, for heat or for its power supply */
+    THROTTLES,
+};
+
+/* One of the job's GPUs in the window, as NVML saw it. Any figure can be NOT_MEASURED. */
+struct card_summary {
+    int64_t index; /* as in nvidia-smi */
+    char *name;
+    int64_t busy_percent;
+    int64_t memory_used, memory_total;
+    int64_t celsius; /* the highest, like the memory */
+    int64_t watts, clock_percent;
+    int64_t throttled_percent[THROTTLES];
+    bool is_shared; /* with another job */
 };
 
 struct latency {
@@ -202,6 +222,7 @@ struct summary {
     ARRAY(struct place_summary) places; /* slowest first */
     ARRAY(struct file_summary) files;   /* slowest first */
     ARRAY(struct mount_summary) mounts;
+    ARRAY(struct card_summary) cards;
     struct phases phases;
     struct data_set_summary data_set;
     struct what_if what_if[CHANGES];

@@ -1,5 +1,6 @@
 #include "analyze/survey.h"
 
+#include "analyze/cards.h"
 #include "analyze/data_use.h"
 #include "analyze/gpus.h"
 #include "analyze/marks.h"
@@ -20,14 +21,6 @@ enum {
 enum {
     MAX_BLIND_NAMES = 3
 };
-
-void range_include(struct range *range, struct range other)
-{
-    if (other.end != 0)
-        *range = range->end == 0
-                     ? other
-                     : (struct range){MIN(range->start, other.start), MAX(range->end, other.end)};
-}
 
 static void replace_text(char **slot, char *text)
 {
@@ -58,6 +51,9 @@ static void add_note(struct survey *survey, const struct event *event)
         break;
     case NOTE_VERSION:
         replace_text(&run->version, text_copy(event->text));
+        break;
+    case NOTE_GPU_UNTRACED:
+        replace_text(&survey->gpu_failure, text_copy(event->text));
         break;
     case NOTE_LAUNCHED:
         run->launched = event->note.value;
@@ -234,7 +230,12 @@ static void survey_event(void *context, const struct event *event)
         break;
     case EVENT_LOSS:
         add_amount(&survey->dropped_events, event->loss.count);
-        *ARRAY_ADD(survey->losses) = (struct range){event->start, event->end};
+        ranges_add(&survey->losses, (struct range){event->start, event->end}, 0);
+        break;
+    case EVENT_CARD:
+    case EVENT_CARD_LOAD:
+    case EVENT_CARD_HEAT:
+        cards_survey_event(survey, event);
         break;
     case EVENT_GPU_STATUS:
     case EVENT_GPU_DEVICE:
@@ -279,24 +280,6 @@ static void find_late_parents(struct survey *survey)
     table_free(&by_pid, NULL);
 }
 
-static int by_start(const void *a, const void *b)
-{
-    return ORDER(((const struct range *)a)->start, ((const struct range *)b)->start);
-}
-
-static void merge_losses(struct survey *survey)
-{
-    ARRAY_SORT(survey->losses, by_start);
-    size_t kept = 0;
-    ARRAY_FOR_EACH (loss, survey->losses) {
-        if (kept > 0 && loss->start <= survey->losses.items[kept - 1].end)
-            range_include(&survey->losses.items[kept - 1], *loss);
-        else
-            survey->losses.items[kept++] = *loss;
-    }
-    survey->losses.count = kept;
-}
-
 bool survey_run(struct survey *survey, struct run *run, struct error *error)
 {
     *survey = (struct survey){.run = {text_copy(""), text_copy(""), .version = text_copy(""),
@@ -321,7 +304,6 @@ bool survey_run(struct survey *survey, struct run *run, struct error *error)
     total_processes(survey);
     data_use_find_readers(survey);
     gpus_finish_survey(survey);
-    merge_losses(survey);
     places_choose(&survey->places);
     return true;
 }
@@ -341,6 +323,7 @@ void survey_free(struct survey *survey)
             free(*name);
         free(survey->blind[kind].names.items);
     }
+    cards_free(survey);
     table_free(&survey->peers, free);
     table_free(&survey->loaders, free);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)

@@ -2,14 +2,10 @@
 #pragma once
 
 #include "analyze/places.h"
+#include "analyze/ranges.h"
 #include "analyze/summary.h"
 
 #include "base/table.h"
-
-struct range {
-    int64_t start;
-    int64_t end;
-};
 
 /* Reads and mappings of files that are not software. */
 struct data_use {
@@ -73,6 +69,7 @@ struct process_facts {
     int64_t data_mappings; /* at the present point of the pass */
     bool used_gpu;
     bool gpu_unfinished;
+    bool gpu_was_stopped; /* by another profiler, or an error */
     int64_t gpu_flushed_at;
     int64_t gpu_complete_until; /* the flush before that: CUPTI holds some records back */
     int64_t trainer;            /* its trainer thread, if it has one; set by roles_assign() */
@@ -128,6 +125,25 @@ struct gpu_facts {
     struct range active;
 };
 
+/* NVML's readings of one card over some time. The doubles are sums of figure times nanoseconds. */
+struct card_sample {
+    struct range time;
+    int64_t readings;
+    double measured, busy; /* the time for which there is a utilisation, and the busy part of it */
+    double watts, clock;
+    double throttled[THROTTLES];
+    int64_t memory, celsius, own_processes, other_processes; /* the highest */
+};
+
+struct card_facts {
+    char *name; /* NULL if there is no such card */
+    int64_t uuid[2];
+    int64_t memory;
+    struct card_sample first; /* from before the job could use it */
+    ARRAY(struct card_sample) samples;
+    int64_t readings_per_sample; /* grows, to bound memory */
+};
+
 /* The launches of one kernel, on the first GPU that ran it. */
 struct kernel_facts {
     bool is_collective;
@@ -163,7 +179,8 @@ struct survey {
     ARRAY(struct kernel_facts) kernels;
     ARRAY(struct gpu_binding) gpu_bindings;
     ARRAY(struct gpu_facts) gpus; /* those that did work */
-    ARRAY(struct range) losses;   /* sorted and disjoint */
+    range_list losses;
+    ARRAY(struct card_facts) cards; /* by NVML's numbers */
     struct table links;
     struct table peers;
     struct table loaders;
@@ -185,20 +202,5 @@ static inline struct process_facts *process_of_thread(const struct survey *surve
 {
     return &survey->processes.items[thread_facts(survey, thread)->process];
 }
-
-static inline int64_t range_length(struct range range)
-{
-    return range.end - range.start;
-}
-
-static inline int64_t range_overlap(struct range a, struct range b)
-{
-    int64_t start = a.start > b.start ? a.start : b.start;
-    int64_t end = a.end < b.end ? a.end : b.end;
-    return end > start ? end - start : 0;
-}
-
-/* Widens `range` to hold `other`. A range that ends at 0 is empty. */
-void range_include(struct range *range, struct range other);
 
 #define FOR_EACH_LINK(item, survey) TABLE_FOR_EACH (const struct link, item, (survey)->links)

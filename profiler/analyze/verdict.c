@@ -124,6 +124,11 @@ static char *explanation(const struct summary *summary)
     int64_t loss = 0;
     enum cause cause = leading_cause(total, &loss);
     double points = percent_of(total->idle_causes[cause], total->span);
+    bool copies = total->copy_only >= total->collective_only;
+    int64_t transfers = copies ? total->copy_only : total->collective_only;
+    if (transfers > loss && is_significant(transfers, total))
+        return text_format(" Another %.0f%% went to %s alone.", percent_of(transfers, total->span),
+                           copies ? "copies" : "collectives");
     if (points < 1.5)
         return text_copy("");
     const struct place_summary *place = summary->places.items;

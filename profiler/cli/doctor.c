@@ -42,6 +42,10 @@ static void show_gpu(const struct trial *trial)
          trial->cupti[0] ? trial->cupti : reasons[trial->cuda]);
     if (trial->cupti[0] && !trial->cupti_started)
         printf("%21s%s\n", "", "A job that brings its own CUPTI, as PyTorch does, may still work.");
+    if (!trial->cupti_started)
+        puts("\nFor a job with no CUPTI, get the one of its CUDA version, and name its folder:\n"
+             "  pip install --target cupti nvidia-cuda-cupti-cu12  # -cu11; for 13, no suffix\n"
+             "  iopf run --cupti cupti -- ...");
 }
 
 static int doctor_main(int count, char **arguments)

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/options.h"
 #include "cli/outputs.h"
+#include "collect/cupti_check.h"
 #include "collect/recorder.h"
 #include "store/part.h"
 
@@ -24,6 +25,8 @@ enum {
     DELAY,
     DURATION,
     PYTHON,
+    GPU,
+    CUPTI,
     FORCE,
     OPTIONS
 };
@@ -34,6 +37,8 @@ static const struct option_spec options[OPTIONS + 1] = {
     [DELAY] = {"delay", 0, "TIME", "Start recording after TIME: seconds, or 90s, 5m, 2h"},
     [DURATION] = {"duration", 0, "TIME", "Report after TIME of recording; the job goes on"},
     [PYTHON] = {"python", 0, "on|off", "Mark the data loader's calls in Python (default on)"},
+    [GPU] = {"gpu", 0, "on|off", "Trace the GPU's work with CUPTI (default on)"},
+    [CUPTI] = {"cupti", 0, "PATH", "A libcupti.so, or its folder, for a job that has none"},
     [FORCE] = {"force", 0, NULL, "Overwrite the run file and its report"},
 };
 
@@ -45,6 +50,33 @@ static int64_t time_option(const char *values[], int option)
         usage_error(&run_command, "--%s takes a time such as 30, 90s, 5m or 2h, not '%s'",
                     options[option].name, values[option]);
     return time;
+}
+
+static bool switch_option(const char *values[], int option)
+{
+    bool is_on = !values[option] || strcmp(values[option], "on") == 0;
+    if (!is_on && strcmp(values[option], "off") != 0)
+        usage_error(&run_command, "--%s takes on or off, not '%s'", options[option].name,
+                    values[option]);
+    return is_on;
+}
+
+static bool choose_probes(struct probes *probes, const char *values[],
+                          struct recording_options *recording, struct error *error)
+{
+    bool traces_gpu = switch_option(values, GPU);
+    if (!probes_find(probes, switch_option(values, PYTHON), error))
+        return false;
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    if (!traces_gpu) {
+        recording->why_gpu_is_untraced = "--gpu is off";
+        free(probes->cuda);
+        probes->cuda = NULL;
+    } else if (injected && !text_ends_with(injected, strrchr(probes->cuda, '/'))) {
+        recording->why_gpu_is_untraced =
+            "CUDA_INJECTION64_PATH is set for another tool, such as Nsight";
+    }
+    return !values[CUPTI] || (probes->cupti = cupti_check(values[CUPTI], error));
 }
 
 /* Otherwise a file of ours could become stderr. The job still finds them closed. */
@@ -200,13 +232,10 @@ static int end_like(int wait_status)
 
 static int run_main(int count, char **arguments)
 {
-    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite", [PYTHON] = "on"};
+    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite"};
     int first = options_parse(&run_command, count, arguments, values);
     if (first == count)
         usage_error(&run_command, "no command to run; put it after --");
-    bool hooks_python = strcmp(values[PYTHON], "on") == 0;
-    if (!hooks_python && strcmp(values[PYTHON], "off") != 0)
-        usage_error(&run_command, "--python takes on or off, not '%s'", values[PYTHON]);
     struct recording_options recording = {arguments + first, values[LABEL],
                                           time_option(values, DELAY),
                                           time_option(values, DURATION)};
@@ -218,7 +247,7 @@ static int run_main(int count, char **arguments)
     struct probes probes = {0};
     struct run_outputs outputs = {0};
     int failure = EXIT_RUN_FAILED;
-    if (probes_find(&probes, hooks_python, &error) &&
+    if (choose_probes(&probes, values, &recording, &error) &&
         outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
         failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
     else

@@ -51,6 +51,7 @@ static void add_work(struct gpu_names *names, const struct sink *sink, const str
     event.gpu_work.stream = record->stream;
     event.gpu_work.correlation = record->correlation;
     event.gpu_work.detail = sink_amount(record->detail);
+    event.gpu_work.pageable = record->pageable != 0;
     if (record->work == RECORD_GPU_KERNEL)
         event.gpu_work.detail = name_at(names, main, record->detail)->id;
     part_add(sink->writer, SOURCE_GPU, &event);

@@ -44,6 +44,7 @@ void probes_free(struct probes *probes)
     free(probes->io);
     free(probes->cuda);
     free(probes->python);
+    free(probes->cupti);
 }
 
 static sigset_t awaited_signals(void)
@@ -85,8 +86,11 @@ static void add_probes_to_environment(const struct probes *probes, const char *s
     if (probes->python)
         put_first_in("PYTHONPATH", probes->python);
     setenv(SPOOL_VARIABLE, spool_path, 1);
+    if (probes->cupti)
+        setenv(CUPTI_VARIABLE, probes->cupti, 1);
     /* Another tool's values stay. */
-    setenv("CUDA_INJECTION64_PATH", probes->cuda, 0);
+    if (probes->cuda)
+        setenv("CUDA_INJECTION64_PATH", probes->cuda, 0);
     setenv("NVTX_INJECTION64_PATH", probes->io, 0);
 }
 

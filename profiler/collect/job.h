@@ -16,7 +16,8 @@ struct job {
 
 struct probes {
     char *io;
-    char *cuda;
+    char *cuda;   /* NULL to leave CUPTI alone */
+    char *cupti;  /* for a job that has none, or NULL */
     char *python; /* the hook's folder; NULL to leave Python alone */
 };
 

@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include "base/units.h"
+#include "collect/cards.h"
 #include "collect/kernel_counts.h"
 #include "collect/limits.h"
 #include "collect/sampler.h"
@@ -26,6 +27,7 @@ struct recorder {
     struct translator translator;
     struct drain *drain;
     struct limits limits;
+    struct cards cards;
     uint32_t pid_namespace;
     uint64_t lost;
     uint64_t loss_checked_at;
@@ -53,6 +55,8 @@ static void describe_run(struct recorder *recorder)
         add_note(recorder, NOTE_ARGUMENT, 0, *word);
     if (recorder->options.label)
         add_note(recorder, NOTE_LABEL, 0, recorder->options.label);
+    if (recorder->options.why_gpu_is_untraced)
+        add_note(recorder, NOTE_GPU_UNTRACED, 0, recorder->options.why_gpu_is_untraced);
     struct utsname system;
     if (uname(&system) == 0)
         add_note(recorder, NOTE_HOST, 0, system.nodename);
@@ -133,6 +137,7 @@ static int64_t collect_once(struct recorder *recorder)
     }
     if (now - recorder->disks_sampled_at >= DISK_PERIOD_NS) {
         mounts_sample_disks(recorder->translator.mounts);
+        cards_collect(&recorder->cards, &recorder->translator.tasks, recorder->pid_namespace);
         recorder->disks_sampled_at = now;
     }
     if (now - recorder->limits.sampled_at >= MEMORY_PERIOD_NS)
@@ -196,6 +201,7 @@ static void end_recording(struct recorder *recorder, struct job *job)
 void recorder_record(struct recorder *recorder, struct job *job)
 {
     const struct recording_options *options = &recorder->options;
+    cards_start(&recorder->cards);
     if (options->delay_ns > 0) {
         collect_until(recorder, job, options->delay_ns);
         if (!job->ended)
@@ -209,6 +215,7 @@ void recorder_record(struct recorder *recorder, struct job *job)
     collect_until(recorder, job,
                   options->duration_ns ? options->delay_ns + options->duration_ns : INT64_MAX);
     end_recording(recorder, job);
+    cards_stop(&recorder->cards);
 }
 
 bool recorder_close(struct recorder *recorder, struct error *error)

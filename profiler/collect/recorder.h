@@ -7,7 +7,8 @@ struct recording_options {
     char *const *command;
     const char *label; /* or NULL */
     int64_t delay_ns;
-    int64_t duration_ns; /* 0: until the job ends */
+    int64_t duration_ns;             /* 0: until the job ends */
+    const char *why_gpu_is_untraced; /* or NULL */
 };
 
 struct recorder;

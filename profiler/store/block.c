@@ -49,10 +49,13 @@ static const struct {
     [EVENT_GPU_STATUS] = {true, {GPU_STATUSES}},
     [EVENT_GPU_DEVICE] = {true, {ANY, ANY, ANY}},
     [EVENT_NAME] = {true, {ID}},
-    [EVENT_GPU_WORK] = {false, {GPU_WORKS, ANY, ANY, RISING, AMOUNT}},
+    [EVENT_GPU_WORK] = {false, {GPU_WORKS, ANY, ANY, RISING, AMOUNT, 2}},
     [EVENT_GPU_CALL] = {false, {RISING, 2}},
     [EVENT_MARK] = {false, {MARKS, SPANS, ANY, AMOUNT}},
     [EVENT_MEMORY] = {false, {AMOUNT, AMOUNT}},
+    [EVENT_CARD] = {true, {EVENT_MAX_CARD, ANY, ANY, ANY}},
+    [EVENT_CARD_LOAD] = {false, {EVENT_MAX_CARD, ANY, ANY, ID, ID}},
+    [EVENT_CARD_HEAT] = {false, {EVENT_MAX_CARD, ANY, ANY, ANY, ANY}},
 };
 
 static size_t first_column(enum event_kind kind)

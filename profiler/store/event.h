@@ -15,6 +15,7 @@ enum {
     /* File numbers are reused: each means the path of the latest EVENT_FILE that gave it. */
     EVENT_MAX_FILE = 1 << 18,
     EVENT_MAX_MOUNT = 1 << 12,
+    EVENT_MAX_CARD = 64,
 };
 
 enum event_kind {
@@ -39,6 +40,9 @@ enum event_kind {
     EVENT_GPU_CALL,
     EVENT_MARK,
     EVENT_MEMORY, /* the machine's, from start to end */
+    EVENT_CARD,   /* a GPU as NVML numbers it; text: its name */
+    EVENT_CARD_LOAD,
+    EVENT_CARD_HEAT,
     EVENT_KINDS,
 };
 
@@ -63,6 +67,7 @@ enum note_key {
     NOTE_KERNEL_DEVICE_BYTES, /* its read_bytes */
     NOTE_CPU_QUOTA,           /* value: thousandths of a core */
     NOTE_MACHINE_CORES,
+    NOTE_GPU_UNTRACED, /* text: why the CUDA probe was left out */
     NOTE_KEYS,
 };
 
@@ -221,7 +226,8 @@ struct event {
         struct {
             int64_t work, ordinal, stream, correlation;
             int64_t detail; /* a kernel's name, or bytes */
-        } gpu_work;         /* `thread` is the process's main thread */
+            int64_t pageable;
+        } gpu_work; /* `thread` is the process's main thread */
         struct {
             int64_t correlation, synchronizes;
         } gpu_call;
@@ -234,6 +240,18 @@ struct event {
             int64_t cache_room; /* bytes that the job's page cache may take */
             int64_t pages_swapped_in;
         } memory;
+        struct {
+            int64_t index, uuid_low, uuid_high, memory;
+        } card;
+        /* In these two, -1 is a figure that the card does not give. */
+        struct {
+            int64_t index, busy_percent, memory;
+            int64_t own_processes, other_processes; /* in a container, none can be told as own */
+        } card_load;
+        struct {
+            int64_t index, celsius, milliwatts, throttle_bits;
+            int64_t clock_percent; /* of the highest */
+        } card_heat;
     };
     const char *text; /* NULL in kinds that have none */
 };

@@ -1,18 +1,11 @@
 """The shipped CUPTI probe, driven by the CUDA double. The truth is the double's own schedule."""
 
+import os
 import signal
-import sys
 
 import pytest
-from harness import INPUT_CAUSES, Recording, job, run, share, verdict
-
-
-def length_of(ranges):
-    total = reached = 0
-    for start, end in sorted(ranges):
-        total += max(0, end - max(start, reached))
-        reached = max(reached, end)
-    return total
+from harness import INPUT_CAUSES, Recording, job, length_of, share, verdict, warnings_of
+from rig import finding_ids
 
 
 @pytest.mark.parametrize(
@@ -110,25 +103,60 @@ def test_delay_and_duration_start_and_stop_cupti():
     assert not any("never flushed" in warning for warning in parsed["coverage"]["warnings"])
 
 
-def test_another_profiler_keeps_cupti():
-    parsed = Recording(job("gpu_cases", "occupied")).report()
-    assert parsed["devices"][0]["kind"] == "cpu"
-    assert "another profiler is using CUPTI" in parsed["coverage"]["warnings"][0]
+@pytest.mark.parametrize(
+    ("case", "idle"), [("unequal", [0, 50, 75, 75]), ("turns", [60, 70, 80, 90])]
+)
+def test_one_process_drives_four_gpus(case, idle):
+    parsed = Recording(job("gpu_cases", case)).report()
+    assert verdict(parsed) == ("other_gpu", False)
+    waiting = [100 * d["idle_causes_ns"]["other_gpu"] / d["span_ns"] for d in parsed["devices"]]
+    assert waiting == pytest.approx(idle, abs=5)
+    assert finding_ids(parsed) == ["other_gpu"]
 
 
-@pytest.mark.parametrize("loaded", ["libcupti.so.13", "libcudart.so.13", "libnvJitLink.so.13"])
-def test_the_real_cupti_in_pytorchs_wheel_is_chosen(loaded):
-    """Without a driver the real library refuses to start, which must not harm the job."""
-    program = f"""if True:
-        import ctypes, os, nvidia
-        folder = nvidia.__path__[0] + "/cu13/lib"
-        ctypes.CDLL(folder + "/{loaded}")
-        print(ctypes.CDLL(os.environ["CUDA_INJECTION64_PATH"]).InitializeInjection())
-        print(*{{line.split()[-1] for line in open("/proc/self/maps") if "libcupti" in line}})
-        print(folder + "/libcupti.so.13")
-    """
-    recording = Recording([sys.executable, "-c", program])
-    result, mapped, expected = recording.stdout.splitlines()
-    assert (result, mapped) == ("1", expected)
-    if run(["sh", "-c", "nvidia-smi -L"]).returncode != 0:
-        assert "cuptiSubscribe failed" in recording.report()["coverage"]["warnings"][0]
+@pytest.mark.parametrize(
+    ("case", "bound", "finding"),
+    [
+        ("pageable", "copy", "pageable_copies"),
+        ("pinned", "copy", "copy"),
+        ("tiny", "host_cpu", "tiny_kernels"),
+    ],
+)
+def test_findings_on_the_gpus_work(case, bound, finding):
+    parsed = Recording(job("gpu_cases", case)).report()
+    assert (verdict(parsed), finding_ids(parsed)) == ((bound, False), [finding])
+
+
+def test_cuptis_own_pause_is_unknown():
+    parsed = Recording(job("gpu_cases", "paused")).report("--window", "all")
+    assert parsed["devices"][0]["idle_causes_ns"]["unknown"] >= 0.5e9
+    assert parsed["coverage"]["dropped_events"] == 0
+
+
+def test_a_device_reset_loses_nothing():
+    parsed = Recording(job("gpu_cases", "reset")).report("--window", "all")
+    assert parsed["devices"][0]["busy_ns"] == 40 * 10e6
+
+
+def test_a_fatal_error_in_cupti_ends_the_window():
+    parsed = Recording(job("gpu_cases", "fatal")).report()
+    assert verdict(parsed) == ("compute", False)
+    assert parsed["devices"][0]["kind"] == "gpu"
+    assert "fatal error" in warnings_of(parsed)
+
+
+CUDA_10 = {**os.environ, "DOUBLE": "cupti-10-double"}
+
+
+def test_cuda_10_has_its_own_clock_and_records(shards, slow_disk):
+    recording = Recording(job("loop", "gpu", "reader_process", slow_disk(shards)), env=CUDA_10)
+    parsed = recording.report("--window", "all")
+    [device] = parsed["devices"]
+    assert device["busy_ns"] == length_of(recording.truth()["kernels"])
+    assert device["idle_causes_ns"]["storage_read"] > 0.8 * device["idle_ns"]
+
+
+def test_times_across_a_jump_of_the_wall_clock_are_unknown():
+    parsed = Recording(job("gpu_cases", "clock_set"), env=CUDA_10).report("--window", "all")
+    assert parsed["coverage"]["dropped_events"] >= 20
+    assert parsed["verdict"]["input_bound"] is None

@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import BUILD, IOPF, ROOT, Recording, forbidden, run
+from harness import BUILD, IOPF, ROOT, Recording, forbidden, from_conda, run
 
 
 @pytest.fixture
@@ -98,15 +97,7 @@ def test_a_worker_that_ends_abruptly_keeps_its_records(ending, data):
 @pytest.fixture(scope="session")
 def old_glibc():
     """conda-forge's glibc 2.17, as in CentOS 7."""
-    prefix = BUILD / "glibc-2.17"
-    root = prefix / "x86_64-conda-linux-gnu/sysroot"
-    if not root.exists():
-        installer = shutil.which("micromamba") or shutil.which("conda")
-        if not installer:
-            forbidden("glibc 2.17 comes from conda-forge, and there is no micromamba or conda")
-        package = "sysroot_linux-64=2.17"
-        run([installer, "create", "-y", "-p", prefix, "-c", "conda-forge", package], check=True)
-    return root
+    return from_conda("sysroot_linux-64=2.17") / "x86_64-conda-linux-gnu/sysroot"
 
 
 @pytest.mark.parametrize("case", ["condition", "signal", "fork", "stat", "close"])

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, Recording, forbidden, iopf, run
+from harness import BUILD, ROOT, Recording, forbidden, from_conda, iopf, run
 
 STATE = """
 import sys
@@ -32,18 +32,10 @@ def same_with_iopf(command, *options, **run_options):
 
 
 @pytest.fixture(scope="session", params=["2.7", "3.5", "3.6", "current"])
-def python(request, tmp_path_factory):
+def python(request):
     if request.param == "current":
         return sys.executable
-    manager = shutil.which("micromamba") or shutil.which("conda")
-    if not manager:
-        forbidden("old Pythons need micromamba or conda")
-    folder = tmp_path_factory.mktemp("python") / request.param
-    created = run(
-        [manager, "create", "-yq", "-p", folder, "-c", "conda-forge", f"python={request.param}"]
-    )
-    assert created.returncode == 0, created.stderr
-    return folder / "bin/python"
+    return from_conda(f"python={request.param}") / "bin/python"
 
 
 @pytest.mark.parametrize("search_path", [None, "", "own", "own:"])

@@ -4,6 +4,7 @@
 # Accelerate, Lightning and pytest.
 #
 #   tests/gpu/run.sh [PYTEST OPTION]...   on the GPU machine
+#   tests/gpu/run.sh --overhead [REPEATS] measures what iopf adds to a step, instead
 #   tests/gpu/run.sh --pack               beforehand, on a Debian or Ubuntu no newer than that one,
 #                                         if it lacks iopf's libraries; then copy the tree across
 #
@@ -37,4 +38,5 @@ nvidia-smi -L || {
     exit 1
 }
 cd "$root/tests"
+[[ ${1:-} != --overhead ]] || PYTHONPATH=$PWD/support exec python3 gpu/overhead.py "${@:2}"
 python3 -m pytest gpu "$@"

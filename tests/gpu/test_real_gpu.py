@@ -3,6 +3,9 @@
 With IOPF_KEEP set to a folder, the run files are copied there.
 """
 
+import fcntl
+import glob
+import json
 import os
 import shutil
 import sys
@@ -16,10 +19,12 @@ from harness import (
     SAMPLE,
     Recording,
     job,
+    length_of,
     run,
     share,
     stopwatch_share,
     verdict,
+    warnings_of,
 )
 
 pytestmark = pytest.mark.skipif(
@@ -29,6 +34,23 @@ pytestmark = pytest.mark.skipif(
 # The jobs of the CUDA double that need only PyTorch and the frameworks on it.
 PROGRAMS = ("pytorch", "hugging_face", "lightning", "python")
 ON_GPU = [case for case in CASES if case.device_kind == "gpu" and case.program in PROGRAMS]
+
+
+@pytest.fixture(autouse=True)
+def turns(tmp_path_factory, monkeypatch):
+    """With pytest-xdist's -n, tests start up side by side and take turns on the GPU."""
+    path = tmp_path_factory.getbasetemp().parent / "gpu-turns"
+    monkeypatch.setenv("GPU_TURNS", str(path))
+    return path
+
+
+@pytest.fixture
+def alone(turns, monkeypatch):
+    """For jobs that do not take their turn themselves."""
+    monkeypatch.delenv("GPU_TURNS")
+    with turns.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 @pytest.fixture
@@ -48,7 +70,7 @@ def record(request):
 
 
 @pytest.fixture
-def cuda_sample(shards):
+def cuda_sample(shards, alone):
     command = [SAMPLE, "--device", "cuda", "--data", shards]
     result = run([*command, "--steps", 1])
     if result.returncode != 0:
@@ -78,7 +100,7 @@ def test_pytorch_planted_gaps(record, shape, cause):
     assert busy == pytest.approx(recording.truth()["busy_percent"], abs=3)
 
 
-def test_pytorch_delay_and_duration(record):
+def test_pytorch_delay_and_duration(record, alone):
     _, parsed = record(job("torch_gaps", "sleep", 30), "--delay", 20, "--duration", 2)
     assert parsed["verdict"]["bound"] == "host_wait"
     assert 1.5e9 < parsed["devices"][0]["span_ns"] < 2.5e9
@@ -98,6 +120,55 @@ def test_matrix(record, matrix_data, case):
     assert rig.input_share(parsed) == pytest.approx(truth, abs=3)
 
 
+@pytest.mark.parametrize("name", ["trainer-default", "hidden-inline"])
+def test_nvml_stands_in(record, matrix_data, name):
+    [case] = (case for case in CASES if case.name == name)
+    with rig.prepared(case, matrix_data, device="cuda") as command:
+        _, parsed = record(command, "--gpu", "off", env=rig.environment())
+    assert parsed["devices"][0]["measured_by"] == "nvml"
+    assert verdict(parsed) == (case.bound, case.input_bound)
+
+
+def test_busy_time_agrees_with_the_pytorch_profiler(record):
+    profiled = run(job("torch_training", "profiled", 64, 60))
+    truth = length_of(json.loads(profiled.stdout.splitlines()[-1])["work"])
+    recording, _ = record(job("torch_training", "plain", 64, 60))
+    everything = recording.report("--window", "all")["window"]
+    end = everything["end_ns"] / 1e9
+    start = end - 60 * recording.truth()["step_ns"] / 1e9 - 0.3
+    parsed = recording.report("--window", f"{start}:{end}")
+    print(f"busy {parsed['devices'][0]['busy_ns']} ns, torch.profiler {truth} ns; {parsed['nvml']}")
+    assert parsed["devices"][0]["busy_ns"] == pytest.approx(truth, rel=0.01)
+    assert parsed["nvml"][0]["name"] == parsed["devices"][0]["name"]
+
+
+def test_the_jobs_own_profiler_sees_all_its_kernels():
+    command = job("torch_training", "profiled_late", 64, 20)
+    bare = json.loads(run(command).stdout.splitlines()[-1])["work"]
+    recording = Recording(command)
+    print(recording.stderr)
+    assert len(recording.truth()["work"]) == len(bare) > 0
+    assert length_of(recording.truth()["work"]) == pytest.approx(length_of(bare), rel=0.05)
+    assert "own profiler took CUPTI over" in warnings_of(recording.report())
+
+
+@pytest.mark.parametrize("version", ["10.2", "11.0", "11.8", "12.4", "12.9"])
+def test_an_older_cupti_traces_or_says_why_not(cuda_sample, version):
+    """Nsight's folders hold one of each."""
+    libraries = glob.glob(f"/opt/nvidia/nsight-*/*/**/libcupti.so.{version}", recursive=True)
+    if not libraries:
+        pytest.skip(f"no CUPTI {version} was found")
+    command = [*cuda_sample, "--hidden", 65536, "--steps", 20]
+    recording = Recording(command, "--cupti", libraries[0])
+    print(recording.stderr)
+    parsed = recording.report()
+    assert recording.stdout == run(command).stdout
+    if parsed["devices"][0]["measured_by"] == "trace":
+        assert verdict(parsed) == ("compute", False)
+    else:
+        assert "GPU work was not traced" in warnings_of(parsed)
+
+
 def test_nvtx_ranges_and_compiled_models(record):
     recording, parsed = record(job("torch_nvtx"))
     assert verdict(parsed) == ("preprocess", True)
@@ -105,19 +176,19 @@ def test_nvtx_ranges_and_compiled_models(record):
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(recording.truth(), abs=3)
 
 
-def test_pytorch_compute(record, images):
+def test_pytorch_compute(record, images, alone):
     _, parsed = record(pytorch(images, "--width", 1536, "--workers", 4, "--epochs", 1))
     assert verdict(parsed) == ("compute", False)
 
 
-def test_pytorch_decoding(record, images):
+def test_pytorch_decoding(record, images, alone):
     """The sample synchronises every step, so its stopwatch is the GPU's wait too."""
     recording, parsed = record(pytorch(images, "--workers", 1, "--batch-size", 64, "--epochs", 5))
     assert verdict(parsed) == ("preprocess", True)
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(stopwatch_share(recording.stdout), abs=5)
 
 
-def test_pytorch_slow_disk(record, images, slow_disk):
+def test_pytorch_slow_disk(record, images, slow_disk, alone):
     recording, parsed = record(pytorch(slow_disk(images), "--epochs", 1))
     assert verdict(parsed) == ("storage_read", True)
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(stopwatch_share(recording.stdout), abs=5)

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -113,3 +114,22 @@ def device_bytes_read(device):
 
 def warnings_of(parsed):
     return " ".join(parsed["coverage"]["warnings"])
+
+
+def length_of(ranges):
+    total = reached = 0
+    for start, end in sorted(ranges):
+        total += max(0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
+def from_conda(*packages):
+    """Returns the folder that they are installed in."""
+    prefix = BUILD / "conda" / packages[0].replace("=", "-")
+    if not prefix.exists():
+        installer = shutil.which("micromamba") or shutil.which("conda")
+        if not installer:
+            forbidden(f"{packages[0]} comes from conda-forge, and there is no micromamba or conda")
+        run([installer, "create", "-y", "-p", prefix, "-c", "conda-forge", *packages], check=True)
+    return prefix

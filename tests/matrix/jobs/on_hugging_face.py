@@ -7,8 +7,6 @@ import torch
 import transformers
 from torch_data import Samples
 
-stopwatch = Trainer()
-
 
 class Model(torch.nn.Linear):
     def forward(self, x):
@@ -38,5 +36,6 @@ arguments = transformers.TrainingArguments(
     report_to=[],
     disable_tqdm=True,
 )
+stopwatch = Trainer()
 TimedTrainer(Model(8, 1), arguments, train_dataset=Samples()).train()
 stopwatch.report()

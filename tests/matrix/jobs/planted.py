@@ -16,6 +16,7 @@ import time
 import types
 import urllib.request
 
+import turns
 from work import spin
 
 DEFAULTS = {
@@ -100,6 +101,8 @@ class Cuda:
 
         self.cuda = torch.cuda
         self.synchronize = torch.cuda.synchronize
+        self.synchronize()
+        turns.take()
         cycles = 50_000_000
         for _ in range(2):
             start = time.perf_counter()
@@ -225,4 +228,5 @@ class Trainer:
         if settings.sync == "none":
             with self.work(steps=0):
                 self.device.synchronize()
+        turns.give_back()
         print(json.dumps(figures or self.figures()), flush=True)

@@ -1,6 +1,7 @@
 /* CUPTI's side of the double. As in the real library, records come late and out of order, times are
  * CLOCK_REALTIME and threads pthread_self() unless told otherwise, and a call from a forked child
- * is fatal. */
+ * is fatal. With DOUBLE_CUDA_10 it is that version: older records, no clock callback, and buffers
+ * that come only when full. */
 #include "double.h"
 
 #include <err.h>
@@ -13,6 +14,8 @@
 
 enum {
     MAX_PENDING = 1 << 16,
+    CALL_IDS = 2048,
+    FULL_BUFFER_RECORDS = 8000,
     MAX_LATENESS_NS = 300000000
 };
 
@@ -22,6 +25,10 @@ static struct {
     bool subscribed, system_thread_ids;
     _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
     int64_t clock_offset;
+    CUpti_CallbackFunc callback;
+    bool reports_resets, reports_errors, is_dead;
+    CUptiResult refusal;
+    bool silenced[CALL_IDS];
     CUpti_BuffersCallbackRequestFunc request;
     CUpti_BuffersCallbackCompleteFunc complete;
     size_t dropped, pending_count;
@@ -46,9 +53,33 @@ uint32_t double_cupti_thread(void)
     return cupti.system_thread_ids ? (uint32_t)syscall(SYS_gettid) : (uint32_t)pthread_self();
 }
 
-void double_occupy_cupti(void)
+void double_refuse(int code)
 {
-    cupti.subscribed = true;
+    cupti.refusal = (CUptiResult)code;
+}
+
+void double_set_wall_clock(int64_t by)
+{
+    cupti.clock_offset += by;
+}
+
+void double_fail_fatally(void)
+{
+    cupti.is_dead = true;
+    if (cupti.reports_errors)
+        cupti.callback(NULL, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR, NULL);
+}
+
+void double_reset_device(void)
+{
+    usleep(MAX_LATENESS_NS / 1000);
+    if (cupti.reports_resets)
+        cupti.callback(NULL, CUPTI_CB_DOMAIN_RUNTIME_API,
+                       CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020,
+                       &(CUpti_CallbackData){CUPTI_API_ENTER});
+    pthread_mutex_lock(&cupti.lock);
+    cupti.pending_count = 0;
+    pthread_mutex_unlock(&cupti.lock);
 }
 
 bool double_is_tracing(void)
@@ -56,31 +87,39 @@ bool double_is_tracing(void)
     return cupti.enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
 }
 
+static void deliver(bool forced);
+
 void double_emit(const union double_record *record, int64_t complete_at)
 {
-    if (!cupti.enabled[record->any.kind])
+    if (!cupti.enabled[record->any.kind] || cupti.is_dead ||
+        (record->any.kind == CUPTI_ACTIVITY_KIND_RUNTIME && cupti.silenced[record->call.cbid]))
         return;
     pthread_mutex_lock(&cupti.lock);
     if (cupti.pending_count < MAX_PENDING)
         cupti.pending[cupti.pending_count++] = (struct pending){*record, complete_at};
     else
         cupti.dropped++;
+    bool is_full = cupti.pending_count > FULL_BUFFER_RECORDS;
     pthread_mutex_unlock(&cupti.lock);
+    if (DOUBLE_CUDA_10 && is_full)
+        deliver(false);
 }
 
 static size_t size_of(CUpti_ActivityKind kind)
 {
     switch (kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return sizeof(CUpti_ActivityKernel10);
+        return DOUBLE_CUDA_10 ? sizeof(CUpti_ActivityKernel4) : sizeof(CUpti_ActivityKernel10);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return sizeof(CUpti_ActivityMemcpy6);
+        return DOUBLE_CUDA_10 ? sizeof(CUpti_ActivityMemcpy) : sizeof(CUpti_ActivityMemcpy6);
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         return sizeof(CUpti_ActivityMemcpyPtoP4);
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return sizeof(CUpti_ActivityMemset4);
     case CUPTI_ACTIVITY_KIND_DEVICE:
-        return sizeof(CUpti_ActivityDevice5);
+        return DOUBLE_CUDA_10 ? sizeof(CUpti_ActivityDevice2) : sizeof(CUpti_ActivityDevice5);
+    case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return sizeof(CUpti_ActivityOverhead3);
     default:
         return sizeof(CUpti_ActivityAPI);
     }
@@ -109,19 +148,26 @@ static size_t fill(uint8_t *buffer, size_t capacity, bool forced)
     return used;
 }
 
-CUptiResult cuptiActivityFlushAll(uint32_t flag)
+static void deliver(bool forced)
 {
-    if (getpid() != cupti.owner)
-        abort();
     for (size_t used = 1; used > 0;) {
         uint8_t *buffer = NULL;
         size_t capacity = 0, max_records = 0;
         cupti.request(&buffer, &capacity, &max_records);
         if (!buffer || (uintptr_t)buffer % ACTIVITY_RECORD_ALIGNMENT != 0)
             errx(1, "CUPTI was given a bad buffer");
-        used = fill(buffer, capacity, flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        used = fill(buffer, capacity, forced);
         cupti.complete(NULL, 0, buffer, capacity, used);
     }
+}
+
+CUptiResult cuptiActivityFlushAll(uint32_t flag)
+{
+    if (getpid() != cupti.owner || cupti.is_dead)
+        abort();
+    if (DOUBLE_CUDA_10 && !flag)
+        errx(1, "a flush in mid-run stalled the job");
+    deliver(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return CUPTI_SUCCESS;
 }
 
@@ -165,6 +211,33 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetTimestamp(uint64_t *time)
+{
+    *time = double_cupti_time(double_now());
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    cupti.reports_errors |= domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR;
+    cupti.reports_resets |= domain == CUPTI_CB_DOMAIN_RUNTIME_API &&
+                            id == CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020;
+    return CUPTI_SUCCESS;
+}
+
+#if !DOUBLE_CUDA_10
+CUptiResult cuptiActivityFlushPeriod(uint32_t milliseconds)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId id, uint8_t enable)
+{
+    cupti.silenced[id] = !enable;
+    return CUPTI_SUCCESS;
+}
+
 /* A reading that falls between two of ours is the same clock, which keeps the truth exact. */
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
 {
@@ -172,6 +245,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
     cupti.clock_offset = theirs >= before && theirs <= after ? 0 : theirs - before;
     return CUPTI_SUCCESS;
 }
+#endif
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 {
@@ -181,9 +255,12 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
 {
+    if (cupti.refusal)
+        return cupti.refusal;
     if (cupti.subscribed)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     cupti.subscribed = true;
+    cupti.callback = callback;
     cupti.owner = getpid();
     return CUPTI_SUCCESS;
 }
@@ -196,7 +273,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    *version = CUPTI_API_VERSION;
+    *version = DOUBLE_CUDA_10 ? 12 : CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 

@@ -12,7 +12,8 @@ enum double_work {
     DOUBLE_KERNEL,
     DOUBLE_COPY,
     DOUBLE_MEMSET,
-    DOUBLE_PEER_COPY
+    DOUBLE_PEER_COPY,
+    DOUBLE_PAGEABLE_COPY,
 };
 
 /* Loads the library in CUDA_INJECTION64_PATH, as cuInit does. */
@@ -29,9 +30,13 @@ void double_synchronize(void);
 /* The same as with cudaDeviceScheduleBlockingSync, which leaves the core free. */
 void double_synchronize_asleep(void);
 
-/* Faults: another profiler holds CUPTI; the next launches' work has no timing. */
-void double_occupy_cupti(void);
+/* Faults. */
+void double_refuse(int code); /* with that result of cuptiSubscribe */
 void double_lose_timing(int launches);
+void double_set_wall_clock(int64_t by);
+void double_fail_fatally(void);
+void double_reset_device(void);          /* and lose the records that were not fetched */
+void double_pause_cupti(int64_t length); /* hold the caller up, as instrumenting does */
 
 bool double_is_tracing(void);
 
@@ -45,6 +50,7 @@ union double_record {
     CUpti_ActivityMemset4 memset;
     CUpti_ActivityAPI call;
     CUpti_ActivityDevice5 device;
+    CUpti_ActivityOverhead3 overhead;
 };
 
 int64_t double_now(void);
@@ -53,3 +59,19 @@ uint32_t double_cupti_thread(void);
 
 /* Queues the record if its kind is enabled. It can be delivered once `complete_at` has passed. */
 void double_emit(const union double_record *record, int64_t complete_at);
+
+/* For the NVML double, in the file that DOUBLE_CARDS names. A test may set the last three. */
+enum {
+    DOUBLE_MAX_GPUS = 4
+};
+
+struct double_card {
+    int64_t pid; /* of its user, or 0 */
+    int64_t work_launched, work_end;
+    int64_t pid_shift; /* as a container's numbers differ from the host's */
+    int64_t other_pid;
+    int64_t throttle_bits;
+};
+
+/* NULL without that variable. */
+struct double_card *double_map_cards(void);

@@ -9,23 +9,16 @@
 #include <unistd.h>
 
 enum {
-    MAX_GPUS = 4,
     MAX_STREAMS = 4,
     MAX_NAMES = 16
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static int64_t stream_end[MAX_GPUS][MAX_STREAMS];
+static int64_t stream_end[DOUBLE_MAX_GPUS][MAX_STREAMS];
 static _Atomic int64_t all_work_end;
 static _Atomic uint32_t last_correlation;
 static int launches_without_timing;
-
-int64_t double_now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
+static struct double_card *cards;
 
 void double_init(int gpus)
 {
@@ -38,7 +31,10 @@ void double_init(int gpus)
             if (!initialize || initialize() != 1)
                 errx(1, "the injection failed");
     }
+    cards = double_map_cards();
     for (int gpu = 0; gpu < gpus; gpu++) {
+        if (cards)
+            cards[gpu].pid = getpid();
         union double_record record = {.device = {CUPTI_ACTIVITY_KIND_DEVICE, .id = (uint32_t)gpu,
                                                  .name = "Simulated GPU", .isCudaVisible = 1}};
         record.device.uuid.bytes[15] = (char)(gpu + 1);
@@ -49,6 +45,17 @@ void double_init(int gpus)
 void double_lose_timing(int launches)
 {
     launches_without_timing = launches;
+}
+
+void double_pause_cupti(int64_t length)
+{
+    int64_t start = double_now();
+    usleep((useconds_t)(length / 1000));
+    double_emit(&(union double_record){.overhead = {CUPTI_ACTIVITY_KIND_OVERHEAD,
+                                                    CUPTI_ACTIVITY_OVERHEAD_CUPTI_INSTRUMENTATION,
+                                                    .start = double_cupti_time(start),
+                                                    .end = double_cupti_time(double_now())}},
+                0);
 }
 
 /* CUPTI shares one copy of each kernel's name. */
@@ -84,7 +91,11 @@ static union double_record describe(enum double_work work, const char *name, uin
             .kernel = {COMMON_FIELDS(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
                        .name = shared_name(name)}};
     case DOUBLE_COPY:
+    case DOUBLE_PAGEABLE_COPY:
         return (union double_record){.copy = {COMMON_FIELDS(CUPTI_ACTIVITY_KIND_MEMCPY),
+                                              .srcKind = work == DOUBLE_COPY
+                                                             ? CUPTI_ACTIVITY_MEMORY_KIND_PINNED
+                                                             : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
                                               .bytes = 1024, .runtimeCorrelationId = correlation}};
     case DOUBLE_MEMSET:
         return (union double_record){.memset = {COMMON_FIELDS(CUPTI_ACTIVITY_KIND_MEMSET)}};
@@ -99,6 +110,7 @@ void double_launch(enum double_work work, const char *name, int gpu, int stream,
     static const CUpti_CallbackId calls[] = {
         [DOUBLE_KERNEL] = CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000,
         [DOUBLE_COPY] = CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020,
+        [DOUBLE_PAGEABLE_COPY] = CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020,
         [DOUBLE_MEMSET] = CUPTI_RUNTIME_TRACE_CBID_cudaMemsetAsync_v3020,
         [DOUBLE_PEER_COPY] = CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyPeerAsync_v4000};
     int64_t called = double_now();
@@ -109,6 +121,10 @@ void double_launch(enum double_work work, const char *name, int gpu, int stream,
     times[1] = *free_at = times[0] + length;
     if (times[1] > all_work_end)
         all_work_end = times[1];
+    if (cards) {
+        cards[gpu].work_end = times[1];
+        cards[gpu].work_launched += length;
+    }
     bool timed = launches_without_timing == 0;
     launches_without_timing -= !timed;
     uint32_t correlation = ++last_correlation;

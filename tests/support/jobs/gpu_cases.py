@@ -3,6 +3,7 @@
 Usage: gpu_cases.py CASE
 """
 
+import ctypes
 import json
 import os
 import signal
@@ -10,6 +11,7 @@ import sys
 import time
 
 import gpu_double as gpu
+from work import spin
 
 
 def step(milliseconds=10, **options):
@@ -74,9 +76,75 @@ def tracing_over_time():
     return states
 
 
-case = sys.argv[1]
-if case == "occupied":
-    gpu.library.double_occupy_cupti()
-gpu.init(2)
-cases = [mixed, many, lost, killed, forks, tracing_over_time]
-print(json.dumps({function.__name__: function for function in cases}.get(case, step)()))
+def around(fault, before=20, after=20):
+    kernels = [step() for _ in range(before)]
+    fault()
+    return kernels + [step() for _ in range(after)]
+
+
+def paused():
+    return around(lambda: gpu.library.double_pause_cupti(ctypes.c_int64(500_000_000)))
+
+
+def reset():
+    return around(gpu.library.double_reset_device)
+
+
+def clock_set():
+    return around(lambda: gpu.library.double_set_wall_clock(ctypes.c_int64(-3600 * 10**9)))
+
+
+def fatal():
+    return around(gpu.library.double_fail_fatally, 200, 80)
+
+
+def own_profiler():
+    """It calls CUPTI by name, as a program linked with it does."""
+    results = []
+    subscribe = ctypes.CDLL(None).cuptiSubscribe
+    around(lambda: results.append(subscribe(None, None, None)), *map(int, sys.argv[2:]))
+    return results[0], gpu.library.double_is_tracing()
+
+
+def unequal():
+    """Four GPUs side by side, with the host waiting for the slowest."""
+    for _ in range(30):
+        for index, milliseconds in enumerate((40, 20, 10, 10)):
+            gpu.launch(milliseconds, gpu=index)
+        gpu.synchronize()
+
+
+def turns():
+    for _ in range(30):
+        for index, milliseconds in enumerate((16, 12, 8, 4)):
+            step(milliseconds, gpu=index)
+
+
+def copying(work):
+    for _ in range(40):
+        gpu.launch(8, work=work)
+        step()
+
+
+def pageable():
+    copying(gpu.PAGEABLE_COPY)
+
+
+def pinned():
+    copying(gpu.COPY)
+
+
+def tiny():
+    for _ in range(15000):
+        gpu.launch(0.005)
+        spin(0.00002)
+
+
+def steady():
+    return [step(20) for _ in range(130)]
+
+
+if sys.argv[1] == "refused":
+    gpu.library.double_refuse(int(sys.argv[2]))
+gpu.init(4 if sys.argv[1] in ("unequal", "turns") else 2)
+print(json.dumps(globals().get(sys.argv[1], step)()))

@@ -4,10 +4,10 @@ import ctypes
 import os
 from pathlib import Path
 
-KERNEL, COPY, MEMSET, PEER_COPY = range(4)
+KERNEL, COPY, MEMSET, PEER_COPY, PAGEABLE_COPY = range(5)
 
 build = Path(os.environ.get("IOPF_BUILD", Path(__file__).parents[3] / "build"))
-library = ctypes.CDLL(str(build / "tests/libcupti-double.so"))
+library = ctypes.CDLL(str(build / f"tests/lib{os.environ.get('DOUBLE', 'cupti-double')}.so"))
 library.double_is_tracing.restype = ctypes.c_bool
 init = library.double_init
 synchronize = library.double_synchronize

@@ -8,10 +8,13 @@ import sys
 import time
 
 import torch
+import turns
 from work import spin
 
 pause = {"sleep": time.sleep, "spin": spin}[sys.argv[1]]
-seconds = float(sys.argv[2]) if len(sys.argv) > 2 else 5
+seconds = float(sys.argv[2]) if len(sys.argv) > 2 else 2
+torch.cuda.synchronize()
+turns.take()
 matrix = torch.randn(6144, 6144, device="cuda")
 product = matrix @ matrix
 torch.cuda.synchronize()
@@ -27,5 +30,6 @@ while time.monotonic() < deadline:
     end.synchronize()
     steps.append((start, end))
     pause(0.03)
+turns.give_back()
 busy = sum(start.elapsed_time(end) for start, end in steps)
 print(json.dumps({"busy_percent": 100 * busy / steps[0][0].elapsed_time(steps[-1][1])}))
