@@ -1,59 +1,18 @@
 #include "report.h"
 
-#include "base/text.h"
-#include "base/units.h"
+#include "markup.h"
 #include "wording.h"
 
-#include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
-
-extern const char page_css[];
-
-static void put_escaped(FILE *out, const char *raw)
-{
-    char *text = text_printable(raw);
-    for (const char *letter = text; *letter; letter++) {
-        if (strchr("<>&\"'", *letter))
-            fprintf(out, "&#%d;", *letter);
-        else
-            fputc(*letter, out);
-    }
-    free(text);
-}
-
-/* Writes markup in which each $ takes a string, and escapes it. Nothing else puts text on the page.
- */
-static void put(FILE *out, const char *markup, ...)
-{
-    va_list texts;
-    va_start(texts, markup);
-    for (; *markup; markup++) {
-        if (*markup == '$')
-            put_escaped(out, va_arg(texts, const char *));
-        else
-            fputc(*markup, out);
-    }
-    va_end(texts);
-}
-
-static struct quantity percent_text(int64_t part, int64_t whole, int decimals)
-{
-    struct quantity result;
-    snprintf(result.text, sizeof result.text, "%.*f%%", decimals, percent_of(part, whole));
-    return result;
-}
 
 static void put_breakdown(FILE *out, const struct device_time *time)
 {
     struct share shares[MAX_SHARES];
     size_t count = device_shares(time, shares);
-    put(out, "<div class=\"bar\" aria-hidden=\"true\">");
-    for (const struct share *share = shares; share < shares + count; share++)
-        put(out, "<span class=\"$\" style=\"width:$\" title=\"$\"></span>", share->id,
-            percent_text(share->time, time->span, 2).text, share->label);
-    put(out, "</div>\n<table class=\"shares\">\n");
+    put_bar(out, time, 1);
+    put(out, "<table class=\"shares\">\n");
     for (const struct share *share = shares; share < shares + count; share++)
         put(out,
             "<tr><th><span class=\"key $\"></span>$ "
@@ -216,12 +175,7 @@ static void put_recording(FILE *out, const struct summary *summary)
 
 void report_html(FILE *out, const struct summary *summary, const struct report_options *options)
 {
-    put(out,
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
-        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-        "<title>iopf: $</title>\n",
-        summary->run.label ? summary->run.label : summary->run.command);
-    fprintf(out, "<style>\n%s</style>\n</head>\n<body>\n", page_css);
+    put_page_start(out, summary->run.label ? summary->run.label : summary->run.command);
     put(out, "<header>\n<h1>$</h1>\n<p>$</p>\n", summary->verdict.answer, summary->verdict.detail);
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         put(out, "<p class=\"note\">$</p>\n", *warning);

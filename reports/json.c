@@ -1,77 +1,9 @@
 #include "report.h"
 
-#include "base/text.h"
+#include "json_parts.h"
 
-#include <json.h>
 #include <sys/param.h>
 #include <sys/wait.h>
-
-enum {
-    SCHEMA = 1
-};
-
-static json_object *string_of(const char *raw)
-{
-    if (!raw)
-        return NULL;
-    char *text = text_valid(raw);
-    json_object *string = json_object_new_string(text);
-    free(text);
-    return string;
-}
-
-static json_object *add(json_object *parent, const char *key, json_object *value)
-{
-    json_object_object_add(parent, key, value);
-    return value;
-}
-
-static void add_text(json_object *parent, const char *key, const char *raw)
-{
-    add(parent, key, string_of(raw));
-}
-
-static void add_number(json_object *parent, const char *key, int64_t number)
-{
-    add(parent, key, number == NOT_MEASURED ? NULL : json_object_new_int64(number));
-}
-
-static json_object *append_object(json_object *array)
-{
-    json_object *object = json_object_new_object();
-    json_object_array_add(array, object);
-    return object;
-}
-
-static void add_answer(json_object *parent, const char *key, enum answer answer)
-{
-    add(parent, key,
-        answer == ANSWER_CANNOT_TELL ? NULL : json_object_new_boolean(answer == ANSWER_YES));
-}
-
-static void add_ratio(json_object *parent, const char *key, double ratio)
-{
-    char text[32];
-    snprintf(text, sizeof text, "%.3f", ratio);
-    add(parent, key, json_object_new_double_s(ratio, text));
-}
-
-static void add_causes(json_object *parent, const struct device_time *time)
-{
-    json_object *idle = add(parent, "idle_causes_ns", json_object_new_object());
-    for (int cause = 0; cause < CAUSES; cause++)
-        add_number(idle, causes[cause].id, time->idle_causes[cause]);
-}
-
-static void add_verdict(json_object *root, const struct summary *summary)
-{
-    json_object *verdict = add(root, "verdict", json_object_new_object());
-    add_text(verdict, "bound", summary->verdict.bound);
-    add_answer(verdict, "input_bound", summary->verdict.input_bound);
-    char *text = text_format("%s %s", summary->verdict.answer, summary->verdict.detail);
-    add_text(verdict, "text", text);
-    free(text);
-}
 
 static void add_devices(json_object *root, const struct summary *summary)
 {
@@ -114,15 +46,6 @@ static void add_cards(json_object *root, const struct summary *summary)
         add_number(throttled, "hardware", card->throttled_percent[THROTTLE_HARDWARE]);
         add(object, "shared", json_object_new_boolean(card->is_shared));
     }
-}
-
-static void add_latency(json_object *parent, const char *key, struct latency latency)
-{
-    json_object *object = add(parent, key, json_object_new_object());
-    add_number(object, "count", latency.count);
-    add_number(object, "mean_ns", latency.mean);
-    add_number(object, "median_ns", latency.median);
-    add_number(object, "p99_ns", latency.p99);
 }
 
 static json_object *append_reads(json_object *array, const char *path, int64_t reads, int64_t bytes,
@@ -291,6 +214,7 @@ static void add_run(json_object *root, const struct summary *summary)
     json_object *run = add(root, "run", json_object_new_object());
     add_text(run, "command", facts->command);
     add_text(run, "label", facts->label);
+    add_text(run, "cold", facts->cold_folder);
     add_text(run, "host", facts->host);
     add_text(run, "iopf_version", facts->version);
     add_number(run, "recording_start_ns", facts->began);
@@ -299,20 +223,45 @@ static void add_run(json_object *root, const struct summary *summary)
     add_number(run, "signal", ended && WIFSIGNALED(status) ? WTERMSIG(status) : NOT_MEASURED);
 }
 
-static json_object *begin_document(const struct summary *summary)
+static json_object *metric_of(const struct summary *summary)
 {
-    json_object *root = json_object_new_object();
-    add_number(root, "schema", SCHEMA);
-    add_verdict(root, summary);
-    return root;
+    json_object *object = json_object_new_object();
+    add_text(object, "pattern", summary->run.metric_pattern);
+    add_number(object, "count", summary->metric.count);
+    add(object, "median",
+        summary->metric.count ? json_object_new_double(summary->metric.median) : NULL);
+    return object;
 }
 
-static void put_and_free(FILE *out, json_object *root)
+static json_object *replay_of(const struct replay_summary *replay)
 {
-    fprintf(out, "%s\n",
-            json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-                                                     JSON_C_TO_STRING_NOSLASHESCAPE));
-    json_object_put(root);
+    json_object *object = json_object_new_object();
+    add_text(object, "folder", replay->folder);
+    add_text(object, "files", replay->on_scratch_files ? "scratch" : "same");
+    add_text(object, "engine", replay->on_ring ? "io_uring" : "threads");
+    add_text(object, "cache", replay->is_direct ? "bypassed" : "evicted");
+    add_number(object, "readers", replay->readers);
+    add_ratio(object, "reads_per_second", replay->reads_per_second);
+    add_ratio(object, "bytes_per_second", replay->bytes_per_second);
+    add_latency(object, "latency", replay->latency);
+    add_ratio(object, "rate_with_twice_the_readers", replay->headroom);
+    return object;
+}
+
+static json_object *assumed_of(const struct assumed_storage *storage)
+{
+    json_object *object = json_object_new_object();
+    add_number(object, "latency_ns", storage->latency);
+    add_ratio(object, "bytes_per_second", storage->bytes_per_second);
+    add_number(object, "lanes", storage->lanes);
+    return object;
+}
+
+static json_object *begin_document(const struct summary *summary)
+{
+    json_object *root = new_document();
+    add_verdict(root, summary);
+    return root;
 }
 
 void report_json(FILE *out, const struct summary *summary, const struct report_options *options)
@@ -323,16 +272,19 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     add_findings(root, summary);
     add_coverage(root, summary);
     add_phases(root, summary);
+    add(root, "metric", summary->run.metric_pattern ? metric_of(summary) : NULL);
     add_storage(root, summary, options->top);
     add_mounts(root, summary);
     add_cards(root, summary);
     add_run(root, summary);
-    put_and_free(out, root);
+    put_document(out, root);
 }
 
 void prediction_json(FILE *out, const struct summary *summary, const struct report_options *options)
 {
     json_object *root = begin_document(summary);
     add_what_if(root, summary);
-    put_and_free(out, root);
+    add(root, "replay", summary->replay.folder ? replay_of(&summary->replay) : NULL);
+    add(root, "assumed", summary->assumed.name ? assumed_of(&summary->assumed) : NULL);
+    put_document(out, root);
 }

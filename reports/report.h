@@ -20,3 +20,8 @@ report_writer prediction_text, prediction_json;
 
 /* The result tables of the run file, other than `files`. */
 void report_tables(struct run_file *file, const struct summary *summary);
+
+struct comparison;
+typedef void comparison_writer(FILE *out, const struct comparison *comparison,
+                               const struct report_options *options);
+comparison_writer comparison_text, comparison_json, comparison_html;

@@ -2,14 +2,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "terminal.h"
 #include "wording.h"
 
 #include <string.h>
 #include <sys/param.h>
-#include <wchar.h>
 
 enum {
-    LINE_WIDTH = 79,
     NAME_WIDTH = 38,
     BAR_WIDTH = 38,
     BRIEF_LINES = 22, /* a screen, less the two that name the files */
@@ -28,60 +27,6 @@ static const struct detail brief_details[] = {
     {5, 2, 3, true, true},  {4, 2, 0, true, true},   {4, 1, 1, true, true},
     {3, 1, 0, false, true}, {3, 1, 0, false, false},
 };
-
-/* Of printable text. */
-static int width_of(const char *text, size_t size)
-{
-    int width = 0;
-    for (size_t at = 0, step = 0; at < size; at += step) {
-        wchar_t letter = 0;
-        step = mbrtowc(&letter, text + at, size - at, &(mbstate_t){0});
-        width += wcwidth(letter);
-    }
-    return width;
-}
-
-/* Later lines are indented as far as `lead` reaches. */
-static void put_paragraph(FILE *out, const char *lead, const char *raw)
-{
-    char *text = text_printable(raw);
-    int indent = fprintf(out, "%s", lead), column = indent;
-    for (const char *word = text; *word;) {
-        size_t size = strcspn(word, " ");
-        int width = width_of(word, size);
-        if (column > indent && column + 1 + width > LINE_WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        else if (word != text)
-            column += fprintf(out, " ");
-        fwrite(word, 1, size, out);
-        column += width;
-        word += size + (word[size] == ' ');
-    }
-    fputc('\n', out);
-    free(text);
-}
-
-static void put_and_free(FILE *out, const char *lead, char *raw)
-{
-    put_paragraph(out, lead, raw);
-    free(raw);
-}
-
-/* A path's end says most, so a long one loses its start. */
-static void put_name_column(FILE *out, const char *raw)
-{
-    char *text = text_printable(raw);
-    const char *shown = text;
-    int width = width_of(text, strlen(text));
-    const char *dots = width > NAME_WIDTH ? "..." : "";
-    for (width += (int)strlen(dots); width > NAME_WIDTH;) {
-        size_t step = mbrlen(shown, MB_LEN_MAX, &(mbstate_t){0});
-        width -= width_of(shown, step);
-        shown += step;
-    }
-    fprintf(out, "  %s%s%*s", dots, shown, NAME_WIDTH - width, "");
-    free(text);
-}
 
 static void put_shares(FILE *out, const struct device_time *time, size_t limit)
 {
@@ -116,7 +61,8 @@ static void put_devices(FILE *out, const struct summary *summary, bool brief, si
 static void put_storage_row(FILE *out, const char *name, int64_t reads, int64_t bytes,
                             int64_t stall)
 {
-    put_name_column(out, name);
+    fputs("  ", out);
+    put_cell(out, name, -NAME_WIDTH);
     fprintf(out, " %10s %8s %8s", units_count(reads).text, units_bytes(bytes).text,
             units_time(stall).text);
 }
@@ -211,8 +157,9 @@ static void put_what_if(FILE *out, const struct summary *summary, bool all)
         has_heading = true;
         char *name = change_phrase(summary, change);
         char *range = text_format("%.2f to %.2f", what_if->low, what_if->high);
-        fprintf(out, "  %-33s %7.2fx  %-16s %s\n", name, what_if->speedup, range,
-                limit_phrase(what_if->limit));
+        fputs("  ", out);
+        put_cell(out, name, -33);
+        fprintf(out, " %7.2fx  %-16s %s\n", what_if->speedup, range, limit_phrase(what_if->limit));
         free(name);
         free(range);
     }
@@ -220,9 +167,7 @@ static void put_what_if(FILE *out, const struct summary *summary, bool all)
 
 static void put_verdict(FILE *out, const struct summary *summary, bool colour)
 {
-    fputs(colour ? "\033[1m" : "", out);
-    put_paragraph(out, "", summary->verdict.answer);
-    fputs(colour ? "\033[0m" : "", out);
+    put_headline(out, summary->verdict.answer, colour);
     put_paragraph(out, "", summary->verdict.detail);
 }
 
@@ -294,7 +239,14 @@ void prediction_text(FILE *out, const struct summary *summary, const struct repo
     put_verdict(out, summary, options->colour);
     put_what_if(out, summary, true);
     fputc('\n', out);
-    if (!summary->what_if[CHANGE_NO_INPUT_WAIT].applies)
+    if (summary->replay.folder)
+        put_and_free(out, "", replay_sentences(&summary->replay));
+    if (summary->assumed.name)
+        put_and_free(out, "", assumed_sentence(&summary->assumed));
+    bool has_any = false;
+    for (int change = 0; change < CHANGES; change++)
+        has_any |= summary->what_if[change].applies;
+    if (!has_any)
         put_paragraph(out, "",
                       "No gain can be predicted without a known input pipeline; 'iopf report' says "
                       "what is missing.");

@@ -115,6 +115,10 @@ char *change_phrase(const struct summary *summary, enum change change)
                        : text_format("%lld cores", cores);
     case CHANGE_MORE_MEMORY:
         return text_format("Memory to cache %s", units_bytes(what_if->bytes).text);
+    case CHANGE_STORAGE_ON:
+        return text_format("Data in %s", summary->replay.folder);
+    case CHANGE_STORAGE_ASSUMED:
+        return text_format("Assumed %s", summary->assumed.name);
     default:
         return text_copy("No input wait");
     }
@@ -176,6 +180,10 @@ void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS
     memset(sentences, 0, PHASE_TOPICS * sizeof *sentences);
     if (phases->steps != NOT_MEASURED)
         sentences[TOPIC_STEPS] = steps_sentence(phases);
+    if (summary->metric.count > 0)
+        sentences[TOPIC_METRIC] = text_format("The job's own figure is %s, the median of %s.",
+                                              units_figure(summary->metric.median).text,
+                                              units_count(summary->metric.count).text);
     if (phases->cold_epoch.end)
         sentences[TOPIC_COLD_EPOCH] = cold_epoch_sentence(&phases->cold_epoch);
     if (change->at)
@@ -190,4 +198,37 @@ void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS
             (long long)phases->other_bursts + 1);
     if (summary->data_set.outlook)
         sentences[TOPIC_OUTLOOK] = text_copy(summary->data_set.outlook);
+}
+
+char *replay_sentences(const struct replay_summary *replay)
+{
+    enum {
+        DISK_CACHE_BYTES = 256 << 20
+    };
+    return text_format(
+        "Measured in %s, on %s of %s: %s reads and %s a second with %lld reader%s, %s each at the "
+        "median. Twice the readers got %.1f times as much. %s%s%s",
+        replay->folder, units_bytes(replay->data_bytes).text,
+        replay->on_scratch_files ? "scratch files" : "the job's files",
+        units_figure(replay->reads_per_second).text,
+        units_bytes((int64_t)replay->bytes_per_second).text, (long long)replay->readers,
+        replay->readers == 1 ? "" : "s", units_time(replay->latency.median).text, replay->headroom,
+        replay->is_direct ? "The page cache was bypassed."
+        : replay->needs_read_ahead
+            ? "The job relies on read-ahead, so each file was evicted and then read through the "
+              "page cache."
+            : "O_DIRECT is refused there, so the data was evicted before each read.",
+        replay->on_ring ? "" : " io_uring is not available here, so threads made the calls.",
+        replay->repeats && replay->data_bytes < DISK_CACHE_BYTES
+            ? " So little data may have come from the disk's own cache."
+            : "");
+}
+
+char *assumed_sentence(const struct assumed_storage *storage)
+{
+    return text_format(
+        "The %s is assumed, not measured: %s a read and %s a second, %lld read%s at a time.",
+        storage->name, units_time(storage->latency).text,
+        units_bytes((int64_t)storage->bytes_per_second).text, (long long)storage->lanes,
+        storage->lanes == 1 ? "" : "s");
 }

@@ -39,6 +39,7 @@ bool change_is_news(const struct summary *summary, enum change change);
 
 enum phase_topic {
     TOPIC_STEPS,
+    TOPIC_METRIC,
     TOPIC_COLD_EPOCH,
     TOPIC_CHANGE,
     TOPIC_BURSTS,
@@ -51,3 +52,6 @@ void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS
 
 /* How many files a place has, and their pattern. */
 char *files_phrase(const struct place_summary *place);
+
+char *replay_sentences(const struct replay_summary *replay);
+char *assumed_sentence(const struct assumed_storage *storage);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds iopf, and profiles the C sample twice.
+# Installs what is missing, builds iopf, profiles the C sample, and compares a cold and a cached run.
 # Usage: samples/demo.sh [FOLDER], where the data and the reports go (default build/demo).
 set -euo pipefail
 # shellcheck source=samples/setup.sh
@@ -31,5 +31,16 @@ printf '\n== A large model, with the same data from the page cache ==\n'
 cat sample-data/* >/dev/null
 profile compute --hidden 512 --steps 400
 
-printf '\nThe reports are %s and %s.\n' "$PWD/disk.html" "$PWD/compute.html"
+printf '\n== One pass over the data with an empty page cache, against one from the cache ==\n'
+iopf-sample-train --data cold-data --samples 65536 --steps 0
+pass=(iopf-sample-train --device cpu --data cold-data --samples 65536 --readers 1 --hidden 4
+    --steps "$((steps < 400 ? steps : 400))")
+iopf run --force -o cold.sqlite --label cold --cold cold-data -- "${pass[@]}" >cold.log 2>&1
+cat cold-data/* >/dev/null
+iopf run --force -o cached.sqlite --label cached -- "${pass[@]}" >cached.log 2>&1
+echo '$ iopf compare cold.sqlite cached.sqlite'
+iopf compare cold.sqlite cached.sqlite
+iopf compare cold.sqlite cached.sqlite --format html --force -o compare.html
+
+printf '\nThe reports are disk.html, compute.html and compare.html in %s.\n' "$PWD"
 printf 'To profile your own job: %s run -- python train.py\n' "$root/build/bin/iopf"

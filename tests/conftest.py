@@ -81,7 +81,7 @@ def block_device(tmp_path, slow_disk):
         def mount(source, slow=False):
             image = tmp_path / "image/ext4"
             image.parent.mkdir()
-            as_root("mkfs.ext4", "-q", "-b", 4096, "-d", source, image, "160M")
+            as_root("mkfs.ext4", "-q", "-b", 4096, "-d", source, image, "200M")
             image = slow_disk(image.parent) / image.name if slow else image
             device = as_root("losetup", "--find", "--show", "--read-only", image)
             stack.callback(run, ["losetup", "--detach", device])

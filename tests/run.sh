@@ -2,6 +2,7 @@
 # Installs what is missing, builds, and runs the tests.
 # Usage: tests/run.sh [--slow] [PYTEST OPTION]...
 #        tests/run.sh --matrix [OPTION]...    measures the matrix instead; see its --help
+#        tests/run.sh --bench NAME [ARGUMENT]...    runs tests/bench/NAME.py instead
 set -euo pipefail
 # shellcheck source=samples/setup.sh
 source "$(dirname "$0")/../samples/setup.sh"
@@ -41,6 +42,9 @@ build "$root/build" -DIOPF_TESTS=ON -DIOPF_CUDA_HEADERS="$root/${cuda_headers[0]
     -DIOPF_WERROR="${CI:-OFF}"
 if [[ ${1:-} == --matrix ]]; then
     PYTHONPATH=tests/support exec .venv/bin/python tests/matrix/measure.py "${@:2}"
+fi
+if [[ ${1:-} == --bench ]]; then
+    PYTHONPATH=$root/tests/support:$root/tests/matrix exec .venv/bin/python "tests/bench/$2.py" "${@:3}"
 fi
 (cd build && ctest --output-on-failure --no-tests=error)
 cd tests

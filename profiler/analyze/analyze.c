@@ -17,6 +17,7 @@ struct attribution {
     struct devices *devices;
     struct devices *cold_devices; /* over a cold first epoch, or NULL */
     struct pipeline_meter *meter;
+    struct script *script; /* or NULL */
     int64_t caught_up_at;
     double *work_in_window; /* by thread */
 };
@@ -37,6 +38,9 @@ static void attribute(void *context, const struct event *event)
     struct target target = storage_add(pass->storage, event);
     timelines_add(&pass->timelines, event, target);
     pipeline_add_event(pass->meter, event, target);
+    if (pass->script && target.place && event->end >= pass->window.start &&
+        event->end <= pass->window.end)
+        script_add(pass->script, event, target, storage_file(pass->storage, target.file));
     devices_add(pass->devices, event);
     if (pass->cold_devices)
         devices_add(pass->cold_devices, event);
@@ -72,10 +76,12 @@ static void conclude(struct summary *summary, const struct evidence *evidence)
     cards_summarize(evidence->survey, evidence->window->range, summary);
     verdict_reach(summary, evidence->doubts);
     phases_describe(summary, evidence);
+    summary->metric = figures_summarize(&evidence->survey->figures, evidence->window->range);
     outlook_describe(summary, evidence);
     loads_predict(summary, evidence);
     findings_add(summary, evidence);
     coverage_describe(summary, evidence->survey, evidence->doubts);
+    coverage_describe_options(summary, evidence->was_cached_from_start);
 }
 
 static bool explain_window(struct run *run, const struct analysis_request *request,
@@ -85,7 +91,7 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     const struct window *window = evidence->window;
     bool linked = roles_assign(survey, window->cold_epoch.end ? window->cold_epoch.start
                                                               : window->range.start);
-    struct attribution pass = {window->range};
+    struct attribution pass = {window->range, .script = request->script};
     pass.work_in_window = checked(calloc(survey->threads.count, sizeof(double)));
     size_t places = survey->places.chosen.count;
     double *idle_by_place =
@@ -110,8 +116,10 @@ static bool explain_window(struct run *run, const struct analysis_request *reque
     double starved_share =
         MIN(evidence->pipeline.loader_cpu / (evidence->pipeline.trainer_runnable + 1), 1);
     evidence->losses = devices_finish(pass.devices, starved_share, summary);
+    bool was_cached = storage_was_cached_from_start(pass.storage);
     int64_t device_bytes_explained = storage_finish(pass.storage, idle_by_place, summary);
     evidence->doubts = doubts_find(evidence, pass.work_in_window, linked);
+    evidence->was_cached_from_start = was_cached;
     bool reads_were_missed = coverage_reconcile(summary, survey, device_bytes_explained);
     evidence->doubts.unseen_reads = reads_were_missed && !linked;
     if (pass.cold_devices)
@@ -135,8 +143,8 @@ static bool analyze_surveyed(struct run *run, const struct analysis_request *req
         window_choose(&window, request->window, &beats, survey, evidence.trainer, error) &&
         explain_window(run, request, survey, &evidence, summary, error);
     if (done) {
-        summary->run = survey->run; /* the summary takes the texts over */
-        survey->run.command = survey->run.host = survey->run.label = survey->run.version = NULL;
+        summary->run = survey->run;
+        survey->run_is_handed_over = true;
         conclude(summary, &evidence);
     }
     beats_free(&beats);

@@ -2,6 +2,7 @@
  * part to judge (window), and why each device was idle there. */
 #pragma once
 
+#include "analyze/script.h"
 #include "analyze/storage.h"
 #include "analyze/window.h"
 
@@ -10,6 +11,7 @@ struct analysis_request {
     size_t top_files;
     file_totals_handler *file_totals; /* or NULL */
     void *context;
+    struct script *script; /* gets the window's calls on data; or NULL */
 };
 
 /* Free the summary only if this succeeds. */

@@ -143,3 +143,16 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
     if (doubts.no_data_set && !doubts.unseen_reads)
         WARN("No input pipeline was found: the job read no data files.");
 }
+
+void coverage_describe_options(struct summary *summary, bool was_cached_from_start)
+{
+    const struct run_facts *run = &summary->run;
+    if (run->cold_folder && was_cached_from_start)
+        WARN("This was no cold run: the data came from memory, though --cold named %s.",
+             run->cold_folder);
+    if (run->metric_pattern && summary->metric.count == 0)
+        WARN("Nothing in the job's output matched --metric '%s'.", run->metric_pattern);
+    if (summary->metric.is_of_whole_run)
+        WARN("The job printed no figure within the window, so the median is of all of them. If it "
+             "buffers its output, use python -u or stdbuf -oL.");
+}

@@ -13,6 +13,7 @@ struct evidence {
     struct device_losses losses;
     struct pipeline pipeline;
     struct doubts doubts;
+    bool was_cached_from_start; /* the data set, over the whole run */
 };
 
 /* Whether the trainer marks its loading in the window. */

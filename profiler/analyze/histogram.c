@@ -38,6 +38,14 @@ static int64_t percentile(const struct histogram *histogram, int percent)
     return middle_of(bucket);
 }
 
+void histogram_merge(struct histogram *sum, const struct histogram *more)
+{
+    sum->count += more->count;
+    sum->sum += more->sum;
+    for (size_t index = 0; index < more->buckets.count; index++)
+        *ARRAY_AT(sum->buckets, index) += more->buckets.items[index];
+}
+
 struct latency histogram_latency(const struct histogram *histogram)
 {
     if (histogram->count == 0)

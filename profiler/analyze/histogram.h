@@ -10,5 +10,6 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, int64_t value);
+void histogram_merge(struct histogram *sum, const struct histogram *more);
 struct latency histogram_latency(const struct histogram *histogram);
 void histogram_free(struct histogram *histogram);

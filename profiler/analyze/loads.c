@@ -62,6 +62,24 @@ static void describe_workers(struct loads *loads, const struct summary *summary,
     loads->other_cpu = other_cpu(evidence, loads->cores, pipeline->workers ? 0 : work.cpu);
 }
 
+/* A trainer whose loading is hidden behind queued kernels can hide more, until it no longer has to
+ * wait for them. */
+static void describe_readers(struct loads *loads, const struct evidence *evidence)
+{
+    const struct device_losses *losses = &evidence->losses;
+    struct work worker = evidence->pipeline.mean_worker;
+    if (loads->workers > 0) {
+        loads->reader_without_storage = worker.cpu + worker.elsewhere;
+        return;
+    }
+    double own_storage = losses->host.parts[PART_OWN_STORAGE];
+    double exposed = MIN(blame_input(&losses->idle) / (blame_input(&losses->host) + 1), 1);
+    loads->reader_without_storage = MAX(loads->span - own_storage - losses->sync_time, 0);
+    loads->hidden_storage =
+        MAX(own_storage - (loads->trainer_unfed - loads->trainer_without_storage), 0) +
+        (exposed < 0.5 && blame_input(&losses->host) > 0 ? losses->sync_time : 0);
+}
+
 /* The trainer's share of the losses, where the feeders that caused them could not be measured. */
 static void assume_unseen_feeder(struct loads *loads, const struct evidence *evidence)
 {
@@ -77,7 +95,14 @@ static void assume_unseen_feeder(struct loads *loads, const struct evidence *evi
 
 void loads_predict(struct summary *summary, const struct evidence *evidence)
 {
-    if (summary->verdict.input_bound == ANSWER_CANNOT_TELL || evidence->doubts.no_data_set)
+    struct doubts doubts = evidence->doubts;
+    bool is_undecided = summary->verdict.input_bound == ANSWER_CANNOT_TELL;
+    /* An inline loader's decoding may be unknown, but what its reads cost is not. */
+    bool only_decoding_is_unknown = (doubts.trainer_reads || doubts.trainer_maps) &&
+                                    !doubts.unlinked_reader && !doubts.unseen_reads &&
+                                    cause_percent(summary, CAUSE_UNKNOWN) < SIGNIFICANT_PERCENT;
+    if (doubts.no_data_set || summary->total.span == 0 ||
+        (is_undecided && !only_decoding_is_unknown))
         return;
     const struct pipeline *pipeline = &evidence->pipeline;
     const struct data_set_summary *data = &summary->data_set;
@@ -99,6 +124,10 @@ void loads_predict(struct summary *summary, const struct evidence *evidence)
     };
     assume_unseen_feeder(&loads, evidence);
     describe_workers(&loads, summary, evidence);
+    describe_readers(&loads, evidence);
+    summary->loads = loads;
+    if (is_undecided)
+        return;
     what_if_predict(&loads, summary->what_if);
     /* A loader with no finer evidence may be waiting for storage, or may not. */
     struct what_if *instant = &summary->what_if[CHANGE_INSTANT_STORAGE];

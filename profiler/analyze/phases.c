@@ -1,6 +1,7 @@
 /* Steps, epochs, and a lasting change in the step time. */
 #include "analyze/evidence.h"
 
+#include "base/statistics.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -128,12 +129,23 @@ static void find_change(struct summary *summary, const struct beat *first, size_
                              cause_of_change(summary, first, border, last)};
 }
 
+static double step_error(const struct beat *first, size_t kept)
+{
+    double blocks[SPREAD_BLOCKS];
+    size_t count = MIN(kept, SPREAD_BLOCKS);
+    for (size_t block = 0; block < count; block++)
+        blocks[block] =
+            (double)step_time(first + block * kept / count, first + (block + 1) * kept / count);
+    return statistics_relative_error(blocks, count);
+}
+
 void phases_describe(struct summary *summary, const struct evidence *evidence)
 {
     const struct beats *beats = evidence->beats;
     const struct window *window = evidence->window;
     struct phases *phases = &summary->phases;
     phases->step_source = beats->step_source;
+    phases->epoch_batches = beats->epoch_batches;
     phases->other_bursts = window->other_bursts;
     phases->first_step_at =
         beats->steps.beats.count ? beats->steps.beats.items[0].time : NOT_MEASURED;
@@ -153,5 +165,6 @@ void phases_describe(struct summary *summary, const struct evidence *evidence)
         return;
     phases->steps = last->number - first->number;
     phases->step_time = step_time(first, last);
+    phases->step_error = step_error(first, kept);
     find_change(summary, first, kept);
 }

@@ -31,6 +31,7 @@ struct storage {
     struct place_state *places;
     struct last_call *last_calls; /* by thread */
     int64_t device_bytes_explained;
+    int64_t bytes_first_read, bytes_fetched; /* of the data set, over the whole run */
 };
 
 struct storage *storage_new(struct survey *survey, struct range window, size_t top,
@@ -68,11 +69,16 @@ static bool in_window(const struct storage *storage, int64_t time)
     return time >= storage->window.start && time <= storage->window.end;
 }
 
-static void count(const struct storage *storage, struct file_state *file, int64_t time,
+static void count(struct storage *storage, struct file_state *file, int64_t time,
                   struct tally tally)
 {
     enum mount_medium medium = medium_of(storage, file);
     tally.device_bytes_unknown |= medium == MEDIUM_UNKNOWN || medium == MEDIUM_NETWORK;
+    if (file->place && medium != MEDIUM_NETWORK) {
+        add_amount(&storage->bytes_first_read,
+                   MAX(MIN(tally.bytes_read, file->size - file->whole.bytes_read), 0));
+        add_amount(&storage->bytes_fetched, tally.device_bytes);
+    }
     tally_add(&file->whole, tally);
     if (in_window(storage, time))
         tally_add(&file->windowed, tally);
@@ -167,8 +173,12 @@ static struct target add_usage(struct storage *storage, const struct event *even
         return (struct target){.is_swap = true};
     }
     bool follows_call = call.file && event->end - call.end < SAME_MOMENT_NS;
-    if (follows_call && !call.is_request && event->usage.voluntary_switches > 0)
+    if (follows_call && !call.is_request && event->usage.voluntary_switches > 0) {
         access_add_blocked(&storage->access, file_of(storage, call.file), &call.call);
+        /* FUSE and some file servers count no device bytes. */
+        if (bytes == 0 && call.call.call.operation == OP_READ && file_of(storage, call.file)->place)
+            add_amount(&storage->bytes_fetched, call.call.call.bytes);
+    }
     if (bytes == 0 && faults == 0)
         return (struct target){0};
     int64_t mapped = mapped_target(storage, event);
@@ -195,6 +205,16 @@ struct target storage_add(struct storage *storage, const struct event *event)
     if (event->kind == EVENT_FILE)
         file_table_define(&storage->table, event);
     return (struct target){0};
+}
+
+const struct file_state *storage_file(const struct storage *storage, int64_t file)
+{
+    return file_of(storage, file);
+}
+
+bool storage_was_cached_from_start(const struct storage *storage)
+{
+    return storage->bytes_fetched < storage->bytes_first_read / 10;
 }
 
 void storage_add_stall(struct storage *storage, const struct slice *slice)

@@ -18,3 +18,9 @@ void storage_add_stall(struct storage *storage, const struct slice *slice);
  * Returns how many of the job's bytes from devices it could account for. */
 int64_t storage_finish(struct storage *storage, const double *idle_by_place,
                        struct summary *summary);
+
+/* It holds until the next event is added. */
+const struct file_state *storage_file(const struct storage *storage, int64_t file);
+
+/* Whether even the first reads of the data came from memory. */
+bool storage_was_cached_from_start(const struct storage *storage);

@@ -46,6 +46,16 @@ void rank_causes(const struct device_time *time, enum cause ranking[CAUSES])
     }
 }
 
+void run_facts_free(struct run_facts *run)
+{
+    ARRAY_FOR_EACH (argument, run->arguments)
+        free(*argument);
+    void *owned[] = {run->arguments.items, run->command,        run->host,       run->label,
+                     run->version,         run->metric_pattern, run->cold_folder};
+    for (size_t index = 0; index < COUNT(owned); index++)
+        free(owned[index]);
+}
+
 void summary_free(struct summary *summary)
 {
     ARRAY_FOR_EACH (device, summary->devices) {
@@ -75,13 +85,12 @@ void summary_free(struct summary *summary)
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(*warning);
+    run_facts_free(&summary->run);
     void *owned[] = {summary->devices.items,    summary->places.items,
                      summary->files.items,      summary->mounts.items,
                      summary->findings.items,   summary->verdict.answer,
-                     summary->verdict.detail,   summary->run.command,
-                     summary->run.host,         summary->phases.epoch_starts.items,
-                     summary->data_set.outlook, summary->run.label,
-                     summary->run.version,      summary->coverage.warnings.items};
+                     summary->verdict.detail,   summary->phases.epoch_starts.items,
+                     summary->data_set.outlook, summary->coverage.warnings.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
     *summary = (struct summary){0};

@@ -163,6 +163,8 @@ struct phases {
     int64_t first_step_at;
     enum step_source step_source;
     int64_t steps, step_time; /* in the window; the time is their mean */
+    double step_error;        /* the standard error of that mean, as a share of it; or 0 */
+    int64_t epoch_batches;    /* as the loader says, or 0 */
     int64_t epochs;           /* begun in the whole run */
     int64_t epochs_in_window;
     ARRAY(int64_t) epoch_starts; /* of the second and later ones */
@@ -192,8 +194,39 @@ struct data_set_summary {
     char *outlook;     /* or NULL */
 };
 
+/* The job's own figure. */
+struct metric_summary {
+    int64_t count; /* of the values that the median is of */
+    double median;
+    double error;         /* its standard error, as a share of it; or 0 */
+    bool is_of_whole_run; /* since none was printed in the window */
+};
+
+/* The job's reads, played again on some storage by `iopf predict --on`. */
+struct replay_summary {
+    const char *folder; /* NULL if there was none */
+    bool on_scratch_files, on_ring, is_direct, needs_read_ahead;
+    int64_t readers;
+    int64_t data_bytes; /* that it read from */
+    bool repeats;       /* it went through them more than once */
+    /* With every reader going flat out. */
+    double reads_per_second, bytes_per_second;
+    struct latency latency;
+    double headroom; /* the rate with twice the readers, over that one */
+};
+
+/* Storage that is only imagined. */
+struct assumed_storage {
+    const char *name; /* NULL if there is none */
+    int64_t latency;
+    double bytes_per_second;
+    int64_t lanes; /* requests that it serves at once */
+};
+
 struct run_facts {
     char *command; /* quoted for a shell */
+    ARRAY(char *) arguments;
+    char *metric_pattern, *cold_folder; /* or NULL */
     char *host;
     char *label; /* or NULL */
     char *version;
@@ -225,6 +258,10 @@ struct summary {
     ARRAY(struct card_summary) cards;
     struct phases phases;
     struct data_set_summary data_set;
+    struct metric_summary metric;
+    struct replay_summary replay;
+    struct assumed_storage assumed;
+    struct loads loads; /* with a span of 0 if they are not known */
     struct what_if what_if[CHANGES];
     ARRAY(struct finding) findings; /* largest gain first */
     struct {
@@ -248,4 +285,5 @@ int64_t input_time(const struct device_time *time);
 
 /* The causes, largest first. */
 void rank_causes(const struct device_time *time, enum cause ranking[CAUSES]);
+void run_facts_free(struct run_facts *run);
 void summary_free(struct summary *summary);

@@ -30,6 +30,7 @@ static void replace_text(char **slot, char *text)
 
 static void add_argument(struct run_facts *run, const char *argument)
 {
+    *ARRAY_ADD(run->arguments) = text_copy(argument);
     char *word = text_shell_word(argument);
     replace_text(&run->command,
                  text_format("%s%s%s", run->command, *run->command ? " " : "", word));
@@ -54,6 +55,12 @@ static void add_note(struct survey *survey, const struct event *event)
         break;
     case NOTE_GPU_UNTRACED:
         replace_text(&survey->gpu_failure, text_copy(event->text));
+        break;
+    case NOTE_METRIC:
+        replace_text(&run->metric_pattern, text_copy(event->text));
+        break;
+    case NOTE_COLD:
+        replace_text(&run->cold_folder, text_copy(event->text));
         break;
     case NOTE_LAUNCHED:
         run->launched = event->note.value;
@@ -232,6 +239,9 @@ static void survey_event(void *context, const struct event *event)
         add_amount(&survey->dropped_events, event->loss.count);
         ranges_add(&survey->losses, (struct range){event->start, event->end}, 0);
         break;
+    case EVENT_METRIC:
+        figures_add(&survey->figures, event->end, event->metric);
+        break;
     case EVENT_CARD:
     case EVENT_CARD_LOAD:
     case EVENT_CARD_HEAT:
@@ -282,8 +292,8 @@ static void find_late_parents(struct survey *survey)
 
 bool survey_run(struct survey *survey, struct run *run, struct error *error)
 {
-    *survey = (struct survey){.run = {text_copy(""), text_copy(""), .version = text_copy(""),
-                                      .wait_status = NOT_MEASURED},
+    *survey = (struct survey){.run = {text_copy(""), .host = text_copy(""),
+                                      .version = text_copy(""), .wait_status = NOT_MEASURED},
                               .cache_room = NOT_MEASURED,
                               .kernel_bytes_read = NOT_MEASURED,
                               .kernel_device_bytes = NOT_MEASURED};
@@ -330,11 +340,12 @@ void survey_free(struct survey *survey)
         free(binding->name);
     table_free(&survey->links, free);
     places_free(&survey->places);
+    if (!survey->run_is_handed_over)
+        run_facts_free(&survey->run);
     void *owned[] = {survey->threads.items,  survey->processes.items,    survey->mounts.items,
                      survey->files.items,    survey->gpu_bindings.items, survey->kernels.items,
                      survey->swap_ins.items, survey->gpus.items,         survey->losses.items,
-                     survey->gpu_failure,    survey->run.command,        survey->run.host,
-                     survey->run.label,      survey->run.version};
+                     survey->gpu_failure,    survey->figures.list.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

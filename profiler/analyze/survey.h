@@ -1,6 +1,7 @@
 /* The first pass: what the run consists of, and who read what and waited for whom. */
 #pragma once
 
+#include "analyze/figures.h"
 #include "analyze/places.h"
 #include "analyze/ranges.h"
 #include "analyze/summary.h"
@@ -160,6 +161,8 @@ struct surveyed_file {
 
 struct survey {
     struct run_facts run;
+    bool run_is_handed_over; /* its texts are the summary's */
+    struct figures figures;
     bool began, delayed, ended;
     bool no_switch_counts;
     int64_t unfinished_requests;

@@ -26,3 +26,6 @@ void verdict_reach(struct summary *summary, struct doubts doubts);
 bool coverage_reconcile(struct summary *summary, const struct survey *survey,
                         int64_t device_bytes_explained);
 void coverage_describe(struct summary *summary, const struct survey *survey, struct doubts doubts);
+
+/* Says where --cold or --metric did not do what was meant. */
+void coverage_describe_options(struct summary *summary, bool was_cached_from_start);

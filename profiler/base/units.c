@@ -52,6 +52,15 @@ struct quantity units_count(int64_t count)
     return result;
 }
 
+struct quantity units_figure(double figure)
+{
+    if (figure >= 100 && figure < 1e15)
+        return units_count((int64_t)(figure + 0.5));
+    struct quantity result;
+    snprintf(result.text, sizeof result.text, "%#.3g", figure);
+    return result;
+}
+
 double percent_of(int64_t part, int64_t whole)
 {
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;

@@ -16,5 +16,8 @@ struct quantity units_time(int64_t nanoseconds);
 struct quantity units_bytes(int64_t bytes);
 struct quantity units_count(int64_t count);
 
+/* Three digits or more. */
+struct quantity units_figure(double figure);
+
 /* 0 when `whole` is. */
 double percent_of(int64_t part, int64_t whole);

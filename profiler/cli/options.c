@@ -81,6 +81,9 @@ int options_parse(const struct command *command, int count, char **arguments, co
             usage_error(command, "unknown option -%c", optopt);
         if (code == '?')
             usage_error(command, "unknown option %s", arguments[optind - 1]);
+        const struct option_spec *option = &command->options[index_of(command, code)];
+        if (option->once && values[index_of(command, code)])
+            usage_error(command, "--%s can be given only once", option->name);
         values[index_of(command, code)] = optarg ? optarg : "";
     }
     return optind;

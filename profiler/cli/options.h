@@ -7,6 +7,7 @@
 
 enum {
     EXIT_USAGE = 2,
+    EXIT_CHECK_FAILED = 3,
     EXIT_RUN_FAILED = 125, /* these three as in env */
     EXIT_NOT_EXECUTABLE = 126,
     EXIT_NOT_FOUND = 127,
@@ -17,6 +18,7 @@ struct option_spec {
     char letter;       /* or 0 */
     const char *value; /* its name in the help; NULL for a switch */
     const char *help;
+    bool once; /* a second one is refused, since dropping the first could go unnoticed */
 };
 
 struct command {
@@ -30,7 +32,8 @@ struct command {
     int (*main)(int count, char **arguments);
 };
 
-extern const struct command run_command, report_command, predict_command, doctor_command;
+extern const struct command run_command, report_command, compare_command, predict_command,
+    doctor_command;
 
 /* Sets `values[i]` for each given `command->options[i]`, to "" for a switch. Returns the index of
  * the first other argument. Exits after --help or wrong usage. */

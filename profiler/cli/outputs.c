@@ -188,20 +188,42 @@ void outputs_free(struct run_outputs *outputs)
     *outputs = (struct run_outputs){0};
 }
 
-bool outputs_write_report(const char *path, bool force, report_writer *write,
-                          const struct summary *summary, const struct report_options *options,
-                          struct error *error)
+static bool cannot_write(const char *path, struct error *error)
+{
+    return error_set(error, "cannot write %s: %s; %s", path ? path : "the report", strerror(errno),
+                     errno == EEXIST ? "give -o another name, or add --force"
+                                     : "give -o a path that you can write to");
+}
+
+FILE *output_open(const char *path, bool force, struct error *error)
 {
     struct stat status;
     bool is_stream = path && stat(path, &status) == 0 && !S_ISREG(status.st_mode);
     FILE *out = path ? fopen(path, force || is_stream ? "we" : "wxe") : stdout;
-    if (out) {
+    if (!out)
+        cannot_write(path, error);
+    return out;
+}
+
+bool output_close(FILE *out, const char *path, struct error *error)
+{
+    bool failed = ferror(out);
+    return (fclose(out) == 0 && !failed) || cannot_write(path, error);
+}
+
+bool outputs_write_report(const char *path, bool force, report_writer *write,
+                          const struct summary *summary, const struct report_options *options,
+                          struct error *error)
+{
+    FILE *out = output_open(path, force, error);
+    if (out)
         write(out, summary, options);
-        bool failed = ferror(out);
-        if (fclose(out) == 0 && !failed)
-            return true;
-    }
-    return error_set(error, "cannot write %s: %s; %s", path ? path : "the report", strerror(errno),
-                     errno == EEXIST ? "give -o another name, or add --force"
-                                     : "give -o a path that you can write to");
+    return out && output_close(out, path, error);
+}
+
+bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }

@@ -15,7 +15,11 @@ bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force,
                    struct error *error);
 void outputs_free(struct run_outputs *outputs);
 
-/* A `path` of NULL means stdout. */
+bool is_same_file(const char *first, const char *second);
+
+/* In these, a `path` of NULL means stdout. */
+FILE *output_open(const char *path, bool force, struct error *error);
+bool output_close(FILE *out, const char *path, struct error *error);
 bool outputs_write_report(const char *path, bool force, report_writer *write,
                           const struct summary *summary, const struct report_options *options,
                           struct error *error);

@@ -1,40 +1,103 @@
 /* iopf predict */
+#include "base/units.h"
+#include "cli/progress.h"
 #include "cli/render.h"
-
-#include <string.h>
+#include "predict/other_storage.h"
 
 enum {
+    ON,
+    DURATION,
+    STORAGE,
     FORMAT,
     WINDOW,
     OPTIONS
 };
 
 static const struct option_spec options[OPTIONS + 1] = {
+    [ON] = {"on", 0, "DIR", "Measure that storage, by replaying the run's reads", .once = true},
+    [DURATION] = {"duration", 0, "TIME", "How long to measure (default 10s)"},
+    [STORAGE] = {"storage", 0, "KIND", "Assume nvme, ssd, hdd or LATENCY,BANDWIDTH[,LANES]",
+                 .once = true},
     [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json"},
     [WINDOW] = {"window", 0, "WINDOW", "steady (the default), all, last, or FROM:TO seconds"},
 };
 
+static volatile sig_atomic_t interruption;
+
+static void note_interruption(int number)
+{
+    interruption = number;
+}
+
+/* A signal ends iopf only once the scratch files are gone. */
+static bool measure(struct summary *summary, const struct script *script, const char *folder,
+                    int64_t duration, struct error *error)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
+    struct sigaction before[COUNT(signals)];
+    for (size_t index = 0; index < COUNT(signals); index++)
+        if (sigaction(signals[index], NULL, &before[index]) == 0 &&
+            before[index].sa_handler != SIG_IGN)
+            signal(signals[index], signals[index] == SIGXFSZ ? SIG_IGN : note_interruption);
+    bool done = storage_measure(
+        summary, script, &(struct stage_request){folder, duration, progress_show, &interruption},
+        error);
+    progress_clear();
+    for (size_t index = 0; index < COUNT(signals); index++)
+        sigaction(signals[index], &before[index], NULL);
+    if (interruption)
+        raise(interruption);
+    return done;
+}
+
 static int predict_main(int count, char **arguments)
 {
-    const char *values[OPTIONS] = {[FORMAT] = "text", [WINDOW] = "steady"};
+    const char *values[OPTIONS] = {[FORMAT] = "text", [WINDOW] = "steady", [DURATION] = "10"};
     int first = options_parse(&predict_command, count, arguments, values);
     if (count - first != 1)
         usage_error(&predict_command, "give one run file");
-    bool as_json = strcmp(values[FORMAT], "json") == 0;
-    if (!as_json && strcmp(values[FORMAT], "text") != 0)
-        usage_error(&predict_command, "--format takes text or json, not '%s'", values[FORMAT]);
-    return render_run(arguments[first],
-                      &(struct analysis_request){parse_window(&predict_command, values[WINDOW])},
-                      NULL, false, as_json ? prediction_json : prediction_text,
-                      &(struct report_options){.colour = wants_colour(stdout)});
+    bool as_json = parse_format(&predict_command, values[FORMAT], false) == FORMAT_JSON;
+    int64_t duration = 0;
+    const char *rest = parse_time(values[DURATION], &duration);
+    if (!rest || *rest || duration < 100 * MILLISECOND)
+        usage_error(&predict_command,
+                    "--duration takes a time from 0.1s, such as 30 or 2m, not '%s'",
+                    values[DURATION]);
+    struct assumed_storage assumed = {0};
+    if (values[STORAGE] && !storage_parse(values[STORAGE], &assumed))
+        usage_error(&predict_command,
+                    "--storage takes nvme, ssd, hdd or figures such as 8ms,150MB/s, not '%s'",
+                    values[STORAGE]);
+    struct script script = {0};
+    struct analysis_request request = {parse_window(&predict_command, values[WINDOW]),
+                                       .script = values[ON] || values[STORAGE] ? &script : NULL};
+    struct error error;
+    struct summary summary = {0};
+    bool done = analyze_path(arguments[first], &request, &summary, &error);
+    script_finish(&script);
+    if (done && request.script && script.reads == 0)
+        done = error_set(
+            &error,
+            "%s has no reads of data files in its window, as when mapped data is cached; record "
+            "with --cold, or try --window all",
+            arguments[first]);
+    if (done && values[STORAGE])
+        storage_assume(&summary, &script, assumed);
+    done = done && (!values[ON] || measure(&summary, &script, values[ON], duration, &error)) &&
+           outputs_write_report(NULL, false, as_json ? prediction_json : prediction_text, &summary,
+                                &(struct report_options){.colour = wants_colour(stdout)}, &error);
+    summary_free(&summary);
+    script_free(&script);
+    return done ? EXIT_SUCCESS : fail_with(&error);
 }
 
 const struct command predict_command = {
     "predict",
     "RUN [OPTION]...",
-    "Say what faster storage, or more workers, cores or memory would gain",
+    "Say what other storage, or more workers, cores or memory would gain",
     "  iopf predict iopf-1.sqlite\n"
-    "  iopf predict iopf-1.sqlite --format json\n",
+    "  iopf predict iopf-1.sqlite --on /nvme/scratch\n"
+    "  iopf predict iopf-1.sqlite --storage 8ms,150MB/s --format json\n",
     options,
     .usage_status = EXIT_USAGE,
     .main = predict_main,

@@ -19,20 +19,29 @@ struct window_request parse_window(const struct command *command, const char *te
     return (struct window_request){WINDOW_RANGE, range};
 }
 
-int render_run(const char *path, const struct analysis_request *request, const char *output,
-               bool force, report_writer *write, const struct report_options *style)
+enum format parse_format(const struct command *command, const char *text, bool allows_html)
 {
-    struct error error;
-    struct summary summary;
-    struct run *run = run_open(path, &error);
-    bool done = run && analyze(run, request, &summary, &error);
-    if (done) {
-        done = outputs_write_report(output, force, write, &summary, style, &error);
-        summary_free(&summary);
-    }
+    static const char *const names[] = {
+        [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_HTML] = "html"};
+    for (int format = 0; format <= (allows_html ? FORMAT_HTML : FORMAT_JSON); format++)
+        if (strcmp(text, names[format]) == 0)
+            return format;
+    usage_error(command, "--format takes text%s or json, not '%s'", allows_html ? ", html" : "",
+                text);
+}
+
+bool analyze_path(const char *path, const struct analysis_request *request, struct summary *summary,
+                  struct error *error)
+{
+    struct run *run = run_open(path, error);
+    bool done = run && analyze(run, request, summary, error);
     if (run)
         run_close(run);
-    if (!done)
-        say("%s", error.text);
-    return done ? EXIT_SUCCESS : EXIT_FAILURE;
+    return done;
+}
+
+int fail_with(const struct error *error)
+{
+    say("%s", error->text);
+    return EXIT_FAILURE;
 }

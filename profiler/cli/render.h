@@ -5,9 +5,19 @@
 #include "cli/options.h"
 #include "cli/outputs.h"
 
-/* Exits on wrong usage. */
-struct window_request parse_window(const struct command *command, const char *text);
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_HTML,
+};
 
-/* `output` is NULL for stdout. Returns the exit status. */
-int render_run(const char *path, const struct analysis_request *request, const char *output,
-               bool force, report_writer *write, const struct report_options *style);
+/* These two exit on wrong usage. */
+struct window_request parse_window(const struct command *command, const char *text);
+enum format parse_format(const struct command *command, const char *text, bool allows_html);
+
+/* Free the summary only if this succeeds. */
+bool analyze_path(const char *path, const struct analysis_request *request, struct summary *summary,
+                  struct error *error);
+
+/* Says the error, and returns the exit status. */
+int fail_with(const struct error *error);

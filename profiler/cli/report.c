@@ -1,8 +1,6 @@
 /* iopf report */
+#include "cli/checks.h"
 #include "cli/render.h"
-
-#include <string.h>
-#include <sys/stat.h>
 
 enum {
     MAX_TOP = 100000
@@ -12,6 +10,7 @@ enum {
     OUTPUT,
     WINDOW,
     TOP,
+    FAIL_IF,
     FORCE,
     OPTIONS
 };
@@ -21,19 +20,9 @@ static const struct option_spec options[OPTIONS + 1] = {
     [OUTPUT] = {"output", 'o', "FILE", "Write there instead of to standard output"},
     [WINDOW] = {"window", 0, "WINDOW", "steady (the default), all, last, or FROM:TO seconds"},
     [TOP] = {"top", 0, "N", "List this many places and files (default 10)"},
+    [FAIL_IF] = {"fail-if", 0, "TEST", "Exit with 3 if it holds, as in 'input>10%'", .once = true},
     [FORCE] = {"force", 0, NULL, "Overwrite FILE"},
 };
-
-static report_writer *parse_format(const char *text)
-{
-    if (strcmp(text, "text") == 0)
-        return report_text;
-    if (strcmp(text, "html") == 0)
-        return report_html;
-    if (strcmp(text, "json") == 0)
-        return report_json;
-    usage_error(&report_command, "--format takes text, html or json, not '%s'", text);
-}
 
 static size_t parse_top(const char *text)
 {
@@ -44,20 +33,15 @@ static size_t parse_top(const char *text)
     return (size_t)top;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static int report_main(int count, char **arguments)
 {
     const char *values[OPTIONS] = {[FORMAT] = "text", [WINDOW] = "steady", [TOP] = "10"};
     int first = options_parse(&report_command, count, arguments, values);
     if (count - first != 1)
         usage_error(&report_command, "give one run file");
-    report_writer *write = parse_format(values[FORMAT]);
+    report_writer *const writers[] = {report_text, report_json, report_html};
+    report_writer *write = writers[parse_format(&report_command, values[FORMAT], true)];
+    struct checks checks = checks_for_report(values[FAIL_IF]);
     struct analysis_request request = {parse_window(&report_command, values[WINDOW]),
                                        parse_top(values[TOP])};
     struct report_options style = {request.top_files,
@@ -65,7 +49,16 @@ static int report_main(int count, char **arguments)
     if (values[OUTPUT] && is_same_file(values[OUTPUT], arguments[first]))
         usage_error(&report_command, "-o names the run file itself");
 
-    return render_run(arguments[first], &request, values[OUTPUT], values[FORCE], write, &style);
+    struct error error;
+    struct summary summary;
+    if (!analyze_path(arguments[first], &request, &summary, &error))
+        return fail_with(&error);
+    int status =
+        outputs_write_report(values[OUTPUT], values[FORCE], write, &summary, &style, &error)
+            ? checks_judge_report(&checks, &summary)
+            : fail_with(&error);
+    summary_free(&summary);
+    return status;
 }
 
 const struct command report_command = {
@@ -74,7 +67,8 @@ const struct command report_command = {
     "Show a recorded run, also one that is in progress or was killed",
     "  iopf report iopf-1.sqlite\n"
     "  iopf report iopf-1.sqlite --window 60:120 --top 20\n"
-    "  iopf report iopf-1.sqlite --format json -o run.json\n",
+    "  iopf report iopf-1.sqlite --format json -o run.json\n"
+    "  iopf report iopf-1.sqlite --fail-if 'input>10%'\n",
     options,
     .usage_status = EXIT_USAGE,
     .main = report_main,

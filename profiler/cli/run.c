@@ -4,7 +4,10 @@
 #include "base/units.h"
 #include "cli/options.h"
 #include "cli/outputs.h"
+#include "cli/progress.h"
 #include "collect/cupti_check.h"
+#include "collect/evict.h"
+#include "collect/metric.h"
 #include "collect/recorder.h"
 #include "store/part.h"
 
@@ -24,6 +27,8 @@ enum {
     LABEL,
     DELAY,
     DURATION,
+    COLD,
+    METRIC,
     PYTHON,
     GPU,
     CUPTI,
@@ -36,6 +41,8 @@ static const struct option_spec options[OPTIONS + 1] = {
     [LABEL] = {"label", 0, "NAME", "A name to keep with the run"},
     [DELAY] = {"delay", 0, "TIME", "Start recording after TIME: seconds, or 90s, 5m, 2h"},
     [DURATION] = {"duration", 0, "TIME", "Report after TIME of recording; the job goes on"},
+    [COLD] = {"cold", 0, "DIR", "Evict the files in DIR from the page cache first", .once = true},
+    [METRIC] = {"metric", 0, "REGEX", "Take the job's own rate from its output", .once = true},
     [PYTHON] = {"python", 0, "on|off", "Mark the data loader's calls in Python (default on)"},
     [GPU] = {"gpu", 0, "on|off", "Trace the GPU's work with CUPTI (default on)"},
     [CUPTI] = {"cupti", 0, "PATH", "A libcupti.so, or its folder, for a job that has none"},
@@ -77,6 +84,41 @@ static bool choose_probes(struct probes *probes, const char *values[],
             "CUDA_INJECTION64_PATH is set for another tool, such as Nsight";
     }
     return !values[CUPTI] || (probes->cupti = cupti_check(values[CUPTI], error));
+}
+
+static bool check_metric(const char *pattern, struct error *error)
+{
+    regex_t compiled;
+    if (!metric_compile(&compiled, pattern, error))
+        return false;
+    regfree(&compiled);
+    return true;
+}
+
+static bool make_cold(const char *folder, struct error *error)
+{
+    struct eviction result;
+    bool done = evict_folder(folder, &result, progress_show, error);
+    progress_clear();
+    if (!done)
+        return false;
+    double cached = percent_of(result.still_cached, result.bytes);
+    if (cached >= 1)
+        say("%.0f%% of %s stays in memory, as on tmpfs or when another program maps it; this run "
+            "will not be cold",
+            cached, folder);
+    else if (percent_of(result.unchecked, result.bytes) >= 1)
+        say("asked the kernel to evict %s, but it does not show whether that worked; the report "
+            "will judge from the job's reads",
+            folder);
+    else
+        say("evicted %s from the page cache: %s in %s file%s", folder,
+            units_bytes(result.bytes).text, units_count(result.files).text,
+            result.files == 1 ? "" : "s");
+    if (result.unreadable)
+        say("%s files or folders there could not be read, and were left as they are",
+            units_count(result.unreadable).text);
+    return true;
 }
 
 /* Otherwise a file of ours could become stderr. The job still finds them closed. */
@@ -236,22 +278,34 @@ static int run_main(int count, char **arguments)
     int first = options_parse(&run_command, count, arguments, values);
     if (first == count)
         usage_error(&run_command, "no command to run; put it after --");
-    struct recording_options recording = {arguments + first, values[LABEL],
+    struct relay relay = {-1};
+    struct recording_options recording = {arguments + first,
+                                          values[LABEL],
                                           time_option(values, DELAY),
-                                          time_option(values, DURATION)};
+                                          time_option(values, DURATION),
+                                          .cold_folder = values[COLD],
+                                          .metric_pattern = values[METRIC],
+                                          .relay = values[METRIC] ? &relay : NULL};
     reserve_standard_descriptors();
-    struct job job = {0};
-    job_hold_signals(&job);
 
     struct error error;
     struct probes probes = {0};
     struct run_outputs outputs = {0};
+    struct job job = {0};
     int failure = EXIT_RUN_FAILED;
-    if (choose_probes(&probes, values, &recording, &error) &&
+    /* Evicting can take minutes, so Ctrl-C must still end it. */
+    bool is_ready = choose_probes(&probes, values, &recording, &error) &&
+                    (!values[METRIC] || check_metric(values[METRIC], &error)) &&
+                    (!values[COLD] || make_cold(values[COLD], &error));
+    job_hold_signals(&job);
+    /* The relay comes first, so that it does not hold the lock on the outputs. */
+    if (is_ready && (!values[METRIC] || relay_start(&relay, values[METRIC], &job, &error)) &&
         outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
         failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
     else
         say("%s", error.text);
+    if (!failure)
+        relay_finish(&relay, NULL);
     probes_free(&probes);
     outputs_free(&outputs);
     return failure ? failure : end_like(job.wait_status);
@@ -263,6 +317,7 @@ const struct command run_command = {
     "Run a training job unchanged, and say whether data loading limits it",
     "  iopf run -- python train.py\n"
     "  iopf run --delay 5m --duration 60 -o nvme.sqlite -- python train.py\n"
+    "  iopf run --label hdd --cold /data --metric 'wps=([0-9.]+)' -- ./train\n"
     "\nIn RUN, %n is the first free number, %h the host, %p iopf's PID, %r the rank\n"
     "and %q{NAME} a variable. The HTML report gets the same name, with .html.\n",
     options,

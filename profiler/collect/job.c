@@ -108,6 +108,13 @@ void job_let_go_of_descriptors(void)
     close(null);
 }
 
+void job_close_outputs(const struct job *job)
+{
+    for (size_t index = 0; index < COUNT(job->outputs); index++)
+        if (job->outputs[index])
+            close(job->outputs[index]);
+}
+
 int job_start(struct job *job, char *const command[], const struct probes *probes,
               const char *spool_path, struct error *error)
 {
@@ -118,6 +125,9 @@ int job_start(struct job *job, char *const command[], const struct probes *probe
     }
     if (job->pid == 0) {
         add_probes_to_environment(probes, spool_path);
+        for (int index = 0; index < (int)COUNT(job->outputs); index++)
+            if (job->outputs[index])
+                dup2(job->outputs[index], STDOUT_FILENO + index);
         sigaction(SIGCHLD, &job->inherited_child_action, NULL);
         sigprocmask(SIG_SETMASK, &job->inherited_mask, NULL);
         execvp(command[0], command);
@@ -125,6 +135,7 @@ int job_start(struct job *job, char *const command[], const struct probes *probe
         _exit(write(exec_failure[1], &reason, sizeof reason) < 0);
     }
     close(exec_failure[1]);
+    job_close_outputs(job);
     int reason = 0;
     if (read(exec_failure[0], &reason, sizeof reason) == sizeof reason) {
         waitpid(job->pid, NULL, 0);

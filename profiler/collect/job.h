@@ -10,6 +10,7 @@ struct job {
     pid_t pid;
     bool ended;
     int wait_status;
+    int outputs[2]; /* to become its stdout and stderr, or 0 to inherit them */
     sigset_t inherited_mask;
     struct sigaction inherited_child_action;
 };
@@ -31,6 +32,8 @@ void job_hold_signals(struct job *job);
 /* Returns 0, or the errno value with which the command could not be run; -1 for other failures. */
 int job_start(struct job *job, char *const command[], const struct probes *probes,
               const char *spool_path, struct error *error);
+
+void job_close_outputs(const struct job *job);
 
 /* Closes what iopf inherited, stderr aside. Whoever reads the job's output, or writes its input,
  * must see the job close them. */

@@ -53,10 +53,13 @@ static void describe_run(struct recorder *recorder)
 {
     for (char *const *word = recorder->options.command; *word; word++)
         add_note(recorder, NOTE_ARGUMENT, 0, *word);
-    if (recorder->options.label)
-        add_note(recorder, NOTE_LABEL, 0, recorder->options.label);
-    if (recorder->options.why_gpu_is_untraced)
-        add_note(recorder, NOTE_GPU_UNTRACED, 0, recorder->options.why_gpu_is_untraced);
+    const char *texts[NOTE_KEYS] = {[NOTE_LABEL] = recorder->options.label,
+                                    [NOTE_GPU_UNTRACED] = recorder->options.why_gpu_is_untraced,
+                                    [NOTE_METRIC] = recorder->options.metric_pattern,
+                                    [NOTE_COLD] = recorder->options.cold_folder};
+    for (int key = 0; key < NOTE_KEYS; key++)
+        if (texts[key])
+            add_note(recorder, key, 0, texts[key]);
     struct utsname system;
     if (uname(&system) == 0)
         add_note(recorder, NOTE_HOST, 0, system.nodename);
@@ -131,6 +134,8 @@ static int64_t collect_once(struct recorder *recorder)
     uint64_t now = monotonic_now();
     size_t chunks_in_use = drain_until(recorder->drain, now);
     record_losses(recorder);
+    if (recorder->options.relay)
+        relay_collect(recorder->options.relay, &recorder->sink);
     if (now - recorder->sampled_at >= TICK_NS / 2) {
         sampler_sample(&recorder->translator.tasks, recorder->pid_namespace, false);
         recorder->sampled_at = now;
@@ -216,6 +221,8 @@ void recorder_record(struct recorder *recorder, struct job *job)
                   options->duration_ns ? options->delay_ns + options->duration_ns : INT64_MAX);
     end_recording(recorder, job);
     cards_stop(&recorder->cards);
+    if (options->relay && job->ended)
+        relay_finish(options->relay, &recorder->sink);
 }
 
 bool recorder_close(struct recorder *recorder, struct error *error)

@@ -1,14 +1,17 @@
 /* Records one job into a RUN.part folder. */
 #pragma once
 
-#include "collect/job.h"
+#include "collect/relay.h"
 
 struct recording_options {
     char *const *command;
     const char *label; /* or NULL */
     int64_t delay_ns;
     int64_t duration_ns;             /* 0: until the job ends */
-    const char *why_gpu_is_untraced; /* or NULL */
+    const char *why_gpu_is_untraced; /* these are NULL if they do not apply */
+    const char *cold_folder;
+    const char *metric_pattern;
+    struct relay *relay;
 };
 
 struct recorder;

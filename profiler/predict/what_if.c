@@ -14,11 +14,11 @@ enum {
     MAX_COUNT = 4096
 };
 
-const char *const change_ids[CHANGES] = {[CHANGE_INSTANT_STORAGE] = "instant_storage",
-                                         [CHANGE_MORE_WORKERS] = "more_workers",
-                                         [CHANGE_MORE_CORES] = "more_cores",
-                                         [CHANGE_MORE_MEMORY] = "more_memory",
-                                         [CHANGE_NO_INPUT_WAIT] = "no_input_wait"};
+const char *const change_ids[CHANGES] = {
+    [CHANGE_INSTANT_STORAGE] = "instant_storage", [CHANGE_MORE_WORKERS] = "more_workers",
+    [CHANGE_MORE_CORES] = "more_cores",           [CHANGE_MORE_MEMORY] = "more_memory",
+    [CHANGE_NO_INPUT_WAIT] = "no_input_wait",     [CHANGE_STORAGE_ON] = "storage_on",
+    [CHANGE_STORAGE_ASSUMED] = "storage_assumed"};
 
 const char *const limit_ids[LIMITS] = {
     [LIMIT_TRAINER] = "trainer", [LIMIT_LOADER] = "loader", [LIMIT_CORES] = "cores"};
@@ -129,4 +129,47 @@ void what_if_predict(const struct loads *loads, struct what_if results[CHANGES])
         result->low = fmin(result->low, result->speedup);
         result->high = fmin(result->high, ceiling.high);
     }
+}
+
+static struct what_if with_storage_scaled(const struct loads *loads, struct storage_cost cost,
+                                          double scale, bool overlaps_perfectly)
+{
+    double waiting = scale * cost.per_reader;
+    double each[LIMITS] = {loads->trainer_without_storage, loads->feeder_without_storage,
+                           cores_load(loads, loads->loader_cpu)};
+    if (loads->workers == 0)
+        each[LIMIT_TRAINER] += fmax(waiting - loads->hidden_storage, 0);
+    else
+        each[LIMIT_LOADER] = fmax(each[LIMIT_LOADER], loads->reader_without_storage + waiting);
+    double feeder = each[LIMIT_LOADER];
+    each[LIMIT_LOADER] = fmax(feeder, scale * cost.in_all);
+    struct what_if result = {true};
+    for (int limit = 0; limit < LIMITS; limit++)
+        result.limit = each[limit] > each[result.limit] ? (enum limit)limit : result.limit;
+    double time = each[result.limit];
+    if (!overlaps_perfectly)
+        time = fmax(time, hypot(each[LIMIT_TRAINER], feeder));
+    time += friction(loads) * (loads->feeder > 0 ? fmin(feeder / loads->feeder, 1) : 0);
+    result.speedup = loads->span / fmax(time, loads->span / MAX_COUNT);
+    return result;
+}
+
+struct what_if what_if_storage(const struct loads *loads, struct storage_cost cost)
+{
+    struct what_if result = with_storage_scaled(loads, cost, 1, true);
+    result.low = with_storage_scaled(loads, cost, cost.doubt, false).speedup / NOISE;
+    result.high = with_storage_scaled(loads, cost, 1 / cost.doubt, true).speedup * NOISE;
+    return result;
+}
+
+void what_if_limit_workers(struct what_if *more_workers, double headroom)
+{
+    enum {
+        FULL_HEADROOM_PERCENT = 180
+    };
+    if (100 * headroom < FULL_HEADROOM_PERCENT) {
+        more_workers->speedup = fmin(more_workers->speedup, fmax(headroom, 1));
+        more_workers->applies &= headroom >= WORTHWHILE * NOISE;
+    }
+    more_workers->low = fmax(fmin(more_workers->speedup / HAND_OFF_FACTOR, headroom) / NOISE, 1);
 }

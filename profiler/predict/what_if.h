@@ -15,6 +15,8 @@ struct loads {
     double inline_loading;          /* what workers could take off it, if it has none */
     double feeder;                  /* the busiest, without its waits for a core */
     double feeder_without_storage;
+    double reader_without_storage; /* the other work of whoever reads: a worker, or the trainer */
+    double hidden_storage; /* how much of the trainer's own reading queued kernels can hide */
     double loader_cpu, storage_cpu; /* the second is part of the first */
     double other_cpu;
     double cores, loader_cores;
@@ -31,6 +33,8 @@ enum change {
     CHANGE_MORE_CORES,
     CHANGE_MORE_MEMORY,
     CHANGE_NO_INPUT_WAIT,
+    CHANGE_STORAGE_ON,
+    CHANGE_STORAGE_ASSUMED,
     CHANGES,
 };
 
@@ -52,3 +56,16 @@ extern const char *const change_ids[CHANGES];
 extern const char *const limit_ids[LIMITS];
 
 void what_if_predict(const struct loads *loads, struct what_if results[CHANGES]);
+
+/* What the window's reads would take on other storage. */
+struct storage_cost {
+    double per_reader; /* the time that each waits */
+    double in_all;     /* the least that the storage needs for all of them */
+    double doubt;      /* a factor by which both may be off */
+};
+
+/* The speed-up can be below 1. */
+struct what_if what_if_storage(const struct loads *loads, struct storage_cost cost);
+
+/* Bounds the gain of more workers by how much faster their storage served twice as many readers. */
+void what_if_limit_workers(struct what_if *more_workers, double headroom);

@@ -43,6 +43,7 @@ enum event_kind {
     EVENT_CARD,   /* a GPU as NVML numbers it; text: its name */
     EVENT_CARD_LOAD,
     EVENT_CARD_HEAT,
+    EVENT_METRIC, /* a figure that the job printed */
     EVENT_KINDS,
 };
 
@@ -68,6 +69,8 @@ enum note_key {
     NOTE_CPU_QUOTA,           /* value: thousandths of a core */
     NOTE_MACHINE_CORES,
     NOTE_GPU_UNTRACED, /* text: why the CUDA probe was left out */
+    NOTE_METRIC,       /* text: the pattern */
+    NOTE_COLD,         /* text: the folder that was evicted first */
     NOTE_KEYS,
 };
 
@@ -252,6 +255,7 @@ struct event {
             int64_t index, celsius, milliwatts, throttle_bits;
             int64_t clock_percent; /* of the highest */
         } card_heat;
+        double metric;
     };
     const char *text; /* NULL in kinds that have none */
 };

@@ -1,6 +1,5 @@
 """Jobs whose GPU cannot be traced, and NVML. The truth is what was planted in the doubles."""
 
-import json
 import os
 import struct
 import sys
@@ -27,8 +26,7 @@ def remove_cards():
 
 
 def marked_job(**settings):
-    settings = {"device": "double", "source": "memory", "marks": True, "steps": 90, **settings}
-    return [sys.executable, rig.JOBS / "on_python.py", json.dumps(settings)]
+    return rig.marked_job(None, source="memory", steps=90, **settings)
 
 
 @pytest.mark.parametrize(

@@ -149,3 +149,10 @@ def faults_without_hook(case, parsed):
 
 def input_share(parsed):
     return share(parsed, *INPUT_CAUSES)
+
+
+def marked_job(data, **settings):
+    """A plain Python job on the CUDA double, which starts quickly."""
+    return command_of(
+        "python", {"data": data and str(data), "device": "double", "marks": True, **settings}
+    )

@@ -1,11 +1,13 @@
 """Runs iopf as a user would, and reads what it wrote."""
 
 import contextlib
+import ctypes
 import json
 import os
 import re
 import shutil
 import sqlite3
+import struct
 import subprocess
 import sys
 import time
@@ -133,3 +135,29 @@ def from_conda(*packages):
             forbidden(f"{packages[0]} comes from conda-forge, and there is no micromamba or conda")
         run([installer, "create", "-y", "-p", prefix, "-c", "conda-forge", *packages], check=True)
     return prefix
+
+
+def forbid_io_uring():
+    """For preexec_fn: the filter that Docker's default profile amounts to."""
+    load_number, jump_if_equal, give = 0x20, 0x15, 0x06
+    setup, not_permitted, allow = 425, 0x50001, 0x7FFF0000
+    steps = [
+        (load_number, 0, 0, 0),
+        (jump_if_equal, 0, 1, setup),
+        (give, 0, 0, not_permitted),
+        (give, 0, 0, allow),
+    ]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+    libc = ctypes.CDLL(None)
+    no_new_privileges, set_seccomp, filter_mode = 38, 22, 2
+    libc.prctl(no_new_privileges, 1, 0, 0, 0)
+    assert (
+        libc.prctl(set_seccomp, filter_mode, struct.pack("HP", len(steps), ctypes.addressof(code)))
+        == 0
+    )
+
+
+def json_of(*arguments, **options):
+    result = iopf(*arguments, "--format", "json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)

@@ -31,7 +31,7 @@ DEFAULTS = {
     "launch_gap_ms": 0,
     "sync": "after",  # the step, or "before" the next one's launches, or "none"
     "launch_threads": 0,
-    "source": "files",  # or "large", "server", "memory"
+    "source": "files",  # or "large", "shards", "server", "memory"
     "decode_ms": 0,  # of a sample
     "ready": False,  # the batches are ready-made
     "workers": 0,
@@ -56,6 +56,19 @@ def read(path):
         return file.read()
 
 
+shards = threading.local()
+
+
+def read_on_in_shard(index):
+    """Each reader goes through a large file of its own."""
+    if not hasattr(shards, "file"):
+        shards.file = os.open(
+            f"{settings.data}/large-{index // settings.batch % 4}.bin", os.O_RDONLY
+        )
+    if not os.read(shards.file, 256 << 10):
+        os.lseek(shards.file, 0, os.SEEK_SET)
+
+
 def fetch(upload=None):
     with urllib.request.urlopen(settings.server, upload, timeout=60) as response:
         return response.read()
@@ -68,6 +81,8 @@ def load_sample(index):
         read(paths[index % len(paths)])
     elif settings.source == "large":
         read(f"{settings.data}/large-{index % 4}.bin")
+    elif settings.source == "shards":
+        read_on_in_shard(index)
     elif settings.source == "server":
         fetch()
     if settings.decode_ms:

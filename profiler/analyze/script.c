@@ -1,0 +1,215 @@
+#include "analyze/script.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    MAX_CALLS = 1 << 18,
+    PAGE_BYTES = 4096,
+    SMALL_MAPPING_BYTES = 4 << 20, /* is read whole, as a sample is */
+    MAX_FAULTS_AT_ONCE = 256,
+    MINOR_LANE_FACTOR = 4,
+    MINOR_PLACE_PERCENT = 2,
+};
+
+static struct script_file *file_of(struct script *script, const struct file_state *state)
+{
+    size_t length = strlen(state->path);
+    struct script_file *file = table_find(&script->by_path, state->path, length);
+    if (!file) {
+        file = checked(malloc(sizeof *file + length + 1));
+        *file = (struct script_file){(uint32_t)script->files.count, state->place, state->size};
+        memcpy(file->path, state->path, length + 1);
+        table_add(&script->by_path, file->path, length, file);
+        *ARRAY_ADD(script->files) = file;
+    }
+    file->size = MAX(file->size, state->size);
+    return file;
+}
+
+/* An offset of -1 follows the file's last read. */
+static void add_call(struct script *script, const struct file_state *state, struct script_call call)
+{
+    script->calls_in_window++;
+    if (script->calls_kept == MAX_CALLS)
+        return;
+    script->calls_kept++;
+    struct script_file *file = file_of(script, state);
+    call.file = file->index;
+    call.bytes = MIN(call.bytes, SCRIPT_MAX_READ);
+    if (call.offset < 0 || call.offset > AMOUNT_LIMIT)
+        call.offset = file->size && file->position >= file->size ? 0 : file->position;
+    if (call.action != SCRIPT_STAT)
+        file->position = call.action == SCRIPT_READ ? call.offset + call.bytes : 0;
+    file->size = MAX(file->size, file->position);
+    *ARRAY_ADD(script->calls) = call;
+}
+
+/* Where in a mapping a fault was is not recorded, so they are scattered. */
+static void add_faults(struct script *script, const struct event *usage,
+                       const struct file_state *state)
+{
+    int64_t count = MIN(usage->usage.major_faults, MAX_FAULTS_AT_ONCE);
+    for (int64_t index = 0; index < count; index++) {
+        int64_t bytes = MAX(usage->usage.device_bytes / count, PAGE_BYTES);
+        uint64_t pages = (uint64_t)MAX(state->size - bytes, 0) / PAGE_BYTES + 1;
+        uint64_t page =
+            ((uint64_t)script->calls_in_window * UINT64_C(0x9e3779b97f4a7c15) >> 24) % pages;
+        add_call(script, state,
+                 (struct script_call){SCRIPT_READ, .offset = (int64_t)page * PAGE_BYTES,
+                                      .bytes = bytes, .thread = usage->thread,
+                                      .time = {usage->start, usage->end}});
+    }
+}
+
+void script_add(struct script *script, const struct event *event, struct target target,
+                const struct file_state *file)
+{
+    if (target.is_network || target.is_output || !file->path)
+        return;
+    bool is_small = file->size > 0 && file->size <= SMALL_MAPPING_BYTES;
+    if (event->kind == EVENT_USAGE) {
+        if (!is_small)
+            add_faults(script, event, file);
+        return;
+    }
+    struct script_call call = {SCRIPT_READ,
+                               .offset = event->call.offset,
+                               .bytes = event->call.bytes,
+                               .is_direct = event->call.direct,
+                               .is_request = event->kind == EVENT_REQUEST,
+                               .thread = event->thread,
+                               .time = {event->start, event->end}};
+    enum operation operation = event->call.operation;
+    if (operation == OP_OPEN || operation == OP_STAT)
+        call.action = operation == OP_OPEN ? SCRIPT_OPEN : SCRIPT_STAT;
+    else if (operation == OP_MAP && is_small && !target.is_memory)
+        call.offset = 0;
+    else if (operation != OP_READ || call.bytes == 0)
+        return;
+    add_call(script, file, call);
+}
+
+struct place_use {
+    double reads, bytes;
+};
+
+/* A job also reads a little from elsewhere, such as its settings. */
+static void drop_minor_places(struct script *script)
+{
+    ARRAY(struct place_use) places = {0};
+    double reads = 0, bytes = 0;
+    ARRAY_FOR_EACH (call, script->calls) {
+        struct place_use *place = ARRAY_AT(places, script->files.items[call->file]->place);
+        place->reads += call->action == SCRIPT_READ;
+        place->bytes += (double)call->bytes;
+        reads += call->action == SCRIPT_READ;
+        bytes += (double)call->bytes;
+    }
+    size_t kept = 0;
+    ARRAY_FOR_EACH (call, script->calls) {
+        struct place_use *place = ARRAY_AT(places, script->files.items[call->file]->place);
+        if (100 * place->reads > MINOR_PLACE_PERCENT * reads ||
+            100 * place->bytes > MINOR_PLACE_PERCENT * bytes)
+            script->calls.items[kept++] = *call;
+    }
+    script->calls.count = kept;
+    free(places.items);
+}
+
+/* The shortest of those that are free by `start`, or a new one. */
+static size_t choose_lane(struct script *script, const int64_t *busy_until, int64_t start)
+{
+    size_t count = script->lanes.count, best = count;
+    for (size_t lane = 0; lane < count; lane++)
+        if ((busy_until[lane] <= start || count == SCRIPT_MAX_LANES) &&
+            (best == count || script->lanes.items[lane].count < script->lanes.items[best].count))
+            best = lane;
+    return best;
+}
+
+/* A stream's buffer makes one read of many small ones. */
+static void append(script_lane *lane, struct script_call call)
+{
+    struct script_call *last = lane->count ? &lane->items[lane->count - 1] : NULL;
+    call.continues = last && last->action == SCRIPT_READ && call.action == SCRIPT_READ &&
+                     last->file == call.file && last->offset + last->bytes == call.offset;
+    if (call.continues && last->bytes < PAGE_BYTES && !call.is_direct)
+        last->bytes = MIN(last->bytes + call.bytes, SCRIPT_MAX_READ);
+    else
+        *ARRAY_ADD(*lane) = call;
+}
+
+struct reader {
+    int64_t end;
+    size_t lane_plus_one;
+};
+
+/* A thread keeps a lane from its first call to its last, and a request only while in flight. */
+static void deal(struct script *script)
+{
+    ARRAY(struct reader) threads = {0};
+    ARRAY_FOR_EACH (call, script->calls)
+        ARRAY_AT(threads, call->thread)->end = call->time.end;
+    int64_t busy_until[SCRIPT_MAX_LANES] = {0};
+    ARRAY_FOR_EACH (call, script->calls) {
+        struct reader *thread = ARRAY_AT(threads, call->thread);
+        size_t lane = thread->lane_plus_one - 1;
+        if (call->is_request || !thread->lane_plus_one) {
+            lane = choose_lane(script, busy_until, call->time.start);
+            busy_until[lane] = call->is_request ? call->time.end : thread->end;
+            thread->lane_plus_one = call->is_request ? thread->lane_plus_one : lane + 1;
+        }
+        append(ARRAY_AT(script->lanes, lane), *call);
+    }
+    free(threads.items);
+}
+
+static int longest_first(const void *a, const void *b)
+{
+    return ORDER(((const script_lane *)b)->count, ((const script_lane *)a)->count);
+}
+
+/* One that did little, such as a validation worker, did not add to the readers at work. */
+static void merge_minor_lanes(struct script *script)
+{
+    ARRAY_SORT(script->lanes, longest_first);
+    script_lane *lanes = script->lanes.items;
+    size_t kept = 0;
+    while (kept < script->lanes.count && lanes[kept].count * MINOR_LANE_FACTOR >= lanes[0].count)
+        kept++;
+    for (size_t index = kept; kept > 0 && index < script->lanes.count; index++) {
+        ARRAY_FOR_EACH (call, lanes[index])
+            *ARRAY_ADD(lanes[index % kept]) = *call;
+        free(lanes[index].items);
+    }
+    script->lanes.count = kept;
+}
+
+void script_finish(struct script *script)
+{
+    drop_minor_places(script);
+    deal(script);
+    merge_minor_lanes(script);
+    free(script->calls.items);
+    script->calls = (script_lane){0};
+    int64_t continuing = 0;
+    ARRAY_FOR_EACH (lane, script->lanes) {
+        ARRAY_FOR_EACH (call, *lane) {
+            script->reads += call->action == SCRIPT_READ;
+            script->bytes += call->bytes;
+            continuing += call->continues && !call->is_direct;
+        }
+    }
+    script->needs_read_ahead = 3 * continuing > script->reads;
+}
+
+void script_free(struct script *script)
+{
+    ARRAY_FOR_EACH (lane, script->lanes)
+        free(lane->items);
+    table_free(&script->by_path, free);
+    free(script->lanes.items);
+    free(script->files.items);
+    free(script->calls.items);
+}

@@ -1,0 +1,206 @@
+/* Measures storage by playing the job's reads on it. */
+#include "predict/other_storage.h"
+
+#include "base/units.h"
+#include "collect/sink.h"
+#include "predict/player.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* How far a short replay can be from a long job. Scratch files lie closer together than real ones.
+ */
+#define DOUBT 1.15
+#define DOUBT_WITH_SCRATCH_FILES 1.5
+
+enum {
+    BUFFER_BYTES = SCRIPT_MAX_READ + (8 << 10)
+};
+
+enum round {
+    ROUND_FLAT_OUT,
+    ROUND_PACED, /* with the readers' other work between their calls, as in the job */
+    ROUND_DOUBLED,
+    ROUNDS
+};
+
+static const double round_shares[ROUNDS] = {0.4, 0.4, 0.2};
+
+struct session {
+    const struct script *script;
+    const struct stage_request *request;
+    struct play play;
+    uint64_t began;
+    int64_t length;
+    double reader_work; /* of each, in one pass over the script */
+    size_t positions[SCRIPT_MAX_LANES];
+    bool on_ring;
+};
+
+struct round_result {
+    double seconds;
+    double waiting; /* of the mean lane, in one pass */
+    int64_t bytes, failures;
+    int error;
+    struct latency latency;
+};
+
+static void show_progress(void *context)
+{
+    const struct session *session = context;
+    session->request->progress("Replaying the job's reads",
+                               (double)(monotonic_now() - session->began) /
+                                   (double)session->length);
+}
+
+static struct round_result sum_players(struct player *players, size_t count)
+{
+    struct round_result result = {0};
+    struct histogram reads = {0};
+    for (struct player *player = players; player < players + count; player++) {
+        double passes = (double)player->calls / (double)player->lane->count;
+        result.waiting += passes > 0 ? player->waited_ns / passes / (double)count : 0;
+        result.bytes += player->bytes;
+        result.failures += player->failures + (player->calls == 0);
+        result.error = player->last_error ? player->last_error : result.error;
+        histogram_merge(&reads, &player->reads);
+        histogram_free(&player->reads);
+    }
+    result.latency = histogram_latency(&reads);
+    histogram_free(&reads);
+    return result;
+}
+
+/* Each round goes on where the last stopped, so that the disk's own cache helps as little as can
+ * be. */
+static struct round_result play_round(struct session *session, enum round round)
+{
+    size_t lanes = session->script->lanes.count, count = round == ROUND_DOUBLED ? 2 * lanes : lanes;
+    struct player *players = checked(calloc(count, sizeof *players));
+    for (size_t index = 0; index < count; index++) {
+        const script_lane *lane = &session->script->lanes.items[index % lanes];
+        players[index] = (struct player){
+            &session->play, lane,
+            session->positions[index % lanes] + (index < lanes ? 0 : lane->count / 2),
+            round == ROUND_PACED ? session->reader_work / (double)lane->count : 0};
+    }
+    uint64_t began = monotonic_now();
+    session->play.deadline = began + (uint64_t)(round_shares[round] * (double)session->length);
+    session->on_ring = play_on_ring(players, count);
+    if (!session->on_ring)
+        play_on_threads(players, count);
+    struct round_result result = sum_players(players, count);
+    result.seconds = (double)(monotonic_now() - began) / SECOND;
+    for (size_t index = 0; index < lanes; index++)
+        session->positions[index] = players[index].position;
+    free(players);
+    return result;
+}
+
+static bool allows_direct_reads(const struct stage *stage, const struct script *script,
+                                void *buffer)
+{
+    ARRAY_FOR_EACH (call, script->lanes.items[0]) {
+        if (call->action != SCRIPT_READ)
+            continue;
+        int file = open(stage->files.items[stage_index(stage, call->file, 0)].path,
+                        O_RDONLY | O_CLOEXEC | O_DIRECT);
+        bool allows = file >= 0 && pread(file, buffer, 4096, 0) >= 0;
+        if (file >= 0)
+            close(file);
+        return allows;
+    }
+    return false;
+}
+
+static void conclude(struct summary *summary, const struct session *session,
+                     const struct round_result rounds[ROUNDS])
+{
+    const struct script *script = session->script;
+    const struct stage *stage = session->play.stage;
+    const struct round_result *flat = &rounds[ROUND_FLAT_OUT], *doubled = &rounds[ROUND_DOUBLED];
+    summary->replay = (struct replay_summary){
+        session->request->folder,
+        stage->scratch_folder != NULL,
+        session->on_ring,
+        session->play.is_direct,
+        script->needs_read_ahead,
+        (int64_t)script->lanes.count,
+        stage->bytes,
+        flat->bytes + rounds[ROUND_PACED].bytes > stage->bytes,
+        (double)flat->latency.count / flat->seconds,
+        (double)flat->bytes / flat->seconds,
+        flat->latency,
+        (double)doubled->bytes / doubled->seconds / ((double)(flat->bytes + 1) / flat->seconds)};
+    if (summary->loads.span == 0)
+        return;
+    /* A job with much other work may get through too few calls at its own pace. */
+    bool is_paced = 10 * rounds[ROUND_PACED].latency.count >= MIN(flat->latency.count, 100);
+    struct storage_cost cost = {script_scale(script) *
+                                    rounds[is_paced ? ROUND_PACED : ROUND_FLAT_OUT].waiting,
+                                script_scale(script) * flat->waiting,
+                                stage->scratch_folder ? DOUBT_WITH_SCRATCH_FILES : DOUBT};
+    summary->what_if[CHANGE_STORAGE_ON] = what_if_storage(&summary->loads, cost);
+    const int64_t *idle = summary->total.idle_causes;
+    if (stage->is_where_the_job_read &&
+        idle[CAUSE_STORAGE_READ] + idle[CAUSE_STORAGE_METADATA] > input_time(&summary->total) / 2)
+        what_if_limit_workers(&summary->what_if[CHANGE_MORE_WORKERS], summary->replay.headroom);
+}
+
+static bool play_rounds(struct summary *summary, struct session *session, struct error *error)
+{
+    struct round_result rounds[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        rounds[round] = play_round(session, round);
+        if (*session->request->interrupted)
+            return error_set(error, "interrupted");
+        if (100 * rounds[round].failures > rounds[round].latency.count)
+            return error_set(error,
+                             "the replay cannot read in %s: %s; check that the copy there is "
+                             "whole and readable, or give --on an empty folder",
+                             session->request->folder, strerror(rounds[round].error));
+    }
+    if (rounds[ROUND_FLAT_OUT].latency.count == 0)
+        return error_set(error, "no read in %s ended in time; give a longer --duration",
+                         session->request->folder);
+    conclude(summary, session, rounds);
+    return true;
+}
+
+bool storage_measure(struct summary *summary, const struct script *script,
+                     const struct stage_request *request, struct error *error)
+{
+    struct stage stage;
+    struct stage_request setting = *request;
+    setting.longest_ns /= 2;
+    uint64_t began = monotonic_now();
+    if (!stage_set(&stage, script, &setting, error)) {
+        stage_clear(&stage);
+        return false;
+    }
+    struct session session = {script, request, .began = monotonic_now(),
+                              .reader_work =
+                                  summary->loads.reader_without_storage / script_scale(script)};
+    session.length =
+        MAX(request->longest_ns - (int64_t)(session.began - began), setting.longest_ns);
+    void *buffer = checked(aligned_alloc(4096, BUFFER_BYTES));
+    session.play =
+        (struct play){&stage,
+                      !script->needs_read_ahead && allows_direct_reads(&stage, script, buffer),
+                      script->needs_read_ahead,
+                      buffer,
+                      checked(calloc(stage.files.count, sizeof(_Atomic int))),
+                      .interrupted = request->interrupted,
+                      .tick = show_progress,
+                      .context = &session};
+    bool done = play_rounds(summary, &session, error);
+    for (size_t file = 0; file < stage.files.count; file++)
+        if (session.play.descriptors[file])
+            close(session.play.descriptors[file] - 1);
+    free((void *)session.play.descriptors);
+    free(buffer);
+    stage_clear(&stage);
+    return done;
+}

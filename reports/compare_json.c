@@ -1,0 +1,74 @@
+#include "report.h"
+
+#include "compare/compare.h"
+#include "json_parts.h"
+#include "wording.h"
+
+#include <math.h>
+
+static void add_difference(json_object *object, const struct group *group)
+{
+    json_object *difference =
+        add(object, "difference", group->explained_by ? json_object_new_object() : NULL);
+    if (!difference)
+        return;
+    add_text(difference, "explained_by", group->explained_by);
+    add_text(difference, "text", group->difference);
+    add_ratio(difference, "storage_share", group->storage_share);
+}
+
+static void add_time_shares(json_object *object, const struct device_time *time)
+{
+    json_object *shares = add(object, "time_shares", json_object_new_object());
+    add_ratio(shares, "busy", (double)time->busy / (double)time->span);
+    for (int cause = 0; cause < CAUSES; cause++)
+        add_ratio(shares, causes[cause].id, (double)time->idle_causes[cause] / (double)time->span);
+}
+
+static void add_data(json_object *object, const struct group *group)
+{
+    json_object *data = add(object, "data", group->place ? json_object_new_object() : NULL);
+    if (!data)
+        return;
+    add_text(data, "path", group->place->path);
+    add_text(data, "storage", group->place->storage);
+    add_number(data, "median_read_ns", median_read_time(group->place));
+    add_number(data, "cached_percent", group->cached_percent);
+}
+
+static void add_group(json_object *object, const struct group *group)
+{
+    bool is_measured = group->speedup > 0;
+    add_text(object, "label", group->label);
+    add_verdict(object, group->typical);
+    add_ratio(object, "speedup", is_measured ? group->speedup : NAN);
+    add_ratio(object, "low", is_measured ? group->low : NAN);
+    add_ratio(object, "high", is_measured ? group->high : NAN);
+    add_difference(object, group);
+    add(object, "throughput",
+        is_measured && isfinite(group->throughput) ? json_object_new_double(group->throughput)
+                                                   : NULL);
+    add_number(object, "gpus", group->gpus);
+    json_object *files = add(object, "files", json_object_new_array());
+    ARRAY_FOR_EACH (run, group->runs)
+        json_object_array_add(files, string_of((*run)->path));
+    add_time_shares(object, &group->time);
+    add_data(object, group);
+}
+
+void comparison_json(FILE *out, const struct comparison *comparison,
+                     const struct report_options *options)
+{
+    static const char *const measures[] = {"metric", "steps_per_second", "bytes_per_second", NULL};
+    json_object *root = new_document();
+    add_text(root, "text", comparison->headline);
+    add_text(root, "measure", measures[comparison->measure]);
+    add_text(root, "method", comparison->method);
+    json_object *runs = add(root, "runs", json_object_new_array());
+    ARRAY_FOR_EACH (group, comparison->groups)
+        add_group(append_object(runs), group);
+    json_object *warnings = add(root, "warnings", json_object_new_array());
+    ARRAY_FOR_EACH (warning, comparison->warnings)
+        json_object_array_add(warnings, string_of(*warning));
+    put_document(out, root);
+}

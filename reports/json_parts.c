@@ -1,0 +1,97 @@
+#include "json_parts.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+enum {
+    SCHEMA = 1
+};
+
+json_object *string_of(const char *raw)
+{
+    if (!raw)
+        return NULL;
+    char *text = text_valid(raw);
+    json_object *string = json_object_new_string(text);
+    free(text);
+    return string;
+}
+
+json_object *add(json_object *parent, const char *key, json_object *value)
+{
+    json_object_object_add(parent, key, value);
+    return value;
+}
+
+void add_text(json_object *parent, const char *key, const char *raw)
+{
+    add(parent, key, string_of(raw));
+}
+
+void add_number(json_object *parent, const char *key, int64_t number)
+{
+    add(parent, key, number == NOT_MEASURED ? NULL : json_object_new_int64(number));
+}
+
+json_object *append_object(json_object *array)
+{
+    json_object *object = json_object_new_object();
+    json_object_array_add(array, object);
+    return object;
+}
+
+void add_answer(json_object *parent, const char *key, enum answer answer)
+{
+    add(parent, key,
+        answer == ANSWER_CANNOT_TELL ? NULL : json_object_new_boolean(answer == ANSWER_YES));
+}
+
+void add_ratio(json_object *parent, const char *key, double ratio)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.3f", ratio);
+    add(parent, key,
+        isfinite(ratio) && ratio < 1e20 ? json_object_new_double_s(ratio, text) : NULL);
+}
+
+void add_causes(json_object *parent, const struct device_time *time)
+{
+    json_object *idle = add(parent, "idle_causes_ns", json_object_new_object());
+    for (int cause = 0; cause < CAUSES; cause++)
+        add_number(idle, causes[cause].id, time->idle_causes[cause]);
+}
+
+void add_verdict(json_object *root, const struct summary *summary)
+{
+    json_object *verdict = add(root, "verdict", json_object_new_object());
+    add_text(verdict, "bound", summary->verdict.bound);
+    add_answer(verdict, "input_bound", summary->verdict.input_bound);
+    char *text = text_format("%s %s", summary->verdict.answer, summary->verdict.detail);
+    add_text(verdict, "text", text);
+    free(text);
+}
+
+void add_latency(json_object *parent, const char *key, struct latency latency)
+{
+    json_object *object = add(parent, key, json_object_new_object());
+    add_number(object, "count", latency.count);
+    add_number(object, "mean_ns", latency.mean);
+    add_number(object, "median_ns", latency.median);
+    add_number(object, "p99_ns", latency.p99);
+}
+
+void put_document(FILE *out, json_object *root)
+{
+    fprintf(out, "%s\n",
+            json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                     JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
+}
+
+json_object *new_document(void)
+{
+    json_object *root = json_object_new_object();
+    add_number(root, "schema", SCHEMA);
+    return root;
+}

@@ -1,0 +1,69 @@
+#include "terminal.h"
+
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+/* Of printable text. */
+static int width_of(const char *text, size_t size)
+{
+    int width = 0;
+    for (size_t at = 0, step = 0; at < size; at += step) {
+        wchar_t letter = 0;
+        step = mbrtowc(&letter, text + at, size - at, &(mbstate_t){0});
+        width += wcwidth(letter);
+    }
+    return width;
+}
+
+void put_paragraph(FILE *out, const char *lead, const char *raw)
+{
+    char *text = text_printable(raw);
+    int indent = fprintf(out, "%s", lead), column = indent;
+    for (const char *word = text; *word;) {
+        size_t size = strcspn(word, " ");
+        int width = width_of(word, size);
+        if (column > indent && column + 1 + width > LINE_WIDTH)
+            column = fprintf(out, "\n%*s", indent, "") - 1;
+        else if (word != text)
+            column += fprintf(out, " ");
+        fwrite(word, 1, size, out);
+        column += width;
+        word += size + (word[size] == ' ');
+    }
+    fputc('\n', out);
+    free(text);
+}
+
+void put_and_free(FILE *out, const char *lead, char *raw)
+{
+    put_paragraph(out, lead, raw);
+    free(raw);
+}
+
+void put_cell(FILE *out, const char *raw, int columns)
+{
+    char *text = text_printable(raw);
+    const char *shown = text;
+    int width = width_of(text, strlen(text));
+    const char *dots = width > abs(columns) ? "..." : "";
+    for (width += (int)strlen(dots); width > abs(columns);) {
+        size_t step = mbrlen(shown, MB_LEN_MAX, &(mbstate_t){0});
+        width -= width_of(shown, step);
+        shown += step;
+    }
+    int padding = abs(columns) - width;
+    fprintf(out, "%*s%s%s%*s", columns > 0 ? padding : 0, "", dots, shown,
+            columns < 0 ? padding : 0, "");
+    free(text);
+}
+
+void put_headline(FILE *out, const char *raw, bool colour)
+{
+    fputs(colour ? "\033[1m" : "", out);
+    put_paragraph(out, "", raw);
+    fputs(colour ? "\033[0m" : "", out);
+}

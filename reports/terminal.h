@@ -1,0 +1,17 @@
+/* Lays text out for 80 columns. Any text may hold the job's raw bytes. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+enum {
+    LINE_WIDTH = 79
+};
+
+/* Later lines are indented as far as `lead` reaches. */
+void put_paragraph(FILE *out, const char *lead, const char *raw);
+void put_and_free(FILE *out, const char *lead, char *raw);
+void put_headline(FILE *out, const char *raw, bool colour);
+
+/* Aligned as printf does for that width. A path's end says most, so long text loses its start. */
+void put_cell(FILE *out, const char *raw, int columns);
