@@ -36,7 +36,7 @@ static void add_call(struct script *script, const struct file_state *state, stru
     script->calls_kept++;
     struct script_file *file = file_of(script, state);
     call.file = file->index;
-    call.bytes = MIN(call.bytes, SCRIPT_MAX_READ);
+    call.bytes = call.action == SCRIPT_READ ? MIN(call.bytes, SCRIPT_MAX_READ) : 0;
     if (call.offset < 0 || call.offset > AMOUNT_LIMIT)
         call.offset = file->size && file->position >= file->size ? 0 : file->position;
     if (call.action != SCRIPT_STAT)
@@ -198,6 +198,7 @@ void script_finish(struct script *script)
         ARRAY_FOR_EACH (call, *lane) {
             script->reads += call->action == SCRIPT_READ;
             script->bytes += call->bytes;
+            script->largest_read = MAX(script->largest_read, call->bytes);
             continuing += call->continues && !call->is_direct;
         }
     }

@@ -43,7 +43,7 @@ struct script {
     int64_t calls_kept, calls_in_window;
     /* Set by script_finish(). */
     ARRAY(script_lane) lanes;
-    int64_t reads, bytes;
+    int64_t reads, bytes, largest_read;
     bool needs_read_ahead; /* most of it goes through files piece by piece, by way of the cache */
 };
 
@@ -54,6 +54,15 @@ void script_add(struct script *script, const struct event *event, struct target 
 /* Deals the calls into as many lanes as were at work at once. */
 void script_finish(struct script *script);
 void script_free(struct script *script);
+
+/* The job's time from that call to the lane's next. */
+static inline int64_t script_pause_after(const script_lane *lane, size_t index)
+{
+    const struct script_call *call = &lane->items[index];
+    return index + 1 < lane->count && call[1].time.start > call->time.end
+               ? call[1].time.start - call->time.end
+               : 0;
+}
 
 /* How many times the lanes' calls make the window's. */
 static inline double script_scale(const struct script *script)

@@ -94,7 +94,8 @@ static void add_read(struct storage *storage, struct file_state *file, const str
           (struct tally){1, event->call.bytes, device_bytes,
                          .device_bytes_unknown = is_request && !event->call.direct});
     struct place_state *place = &storage->places[file->place];
-    if (!file->place || !in_window(storage, event->end))
+    /* Finding a file's end says nothing of the storage. */
+    if (!file->place || !in_window(storage, event->end) || event->call.bytes == 0)
         return;
     histogram_add(is_request ? &place->requests : &place->calls, event->end - event->start);
     place->depth_sum += (double)event->call.depth;

@@ -107,10 +107,14 @@ static void add_time(struct group *group, const struct summary *summary)
     group->time.collective_only += llround(scale * (double)time->collective_only);
     for (int cause = 0; cause < CAUSES; cause++)
         group->time.idle_causes[cause] += llround(scale * (double)time->idle_causes[cause]);
-    ARRAY_FOR_EACH (place, summary->places)
+    ARRAY_FOR_EACH (place, summary->places) {
+        /* On a fast disk, much of a read's time is the kernel's CPU work. */
+        double in_calls = (double)place->calls.count * (double)place->calls.mean +
+                          (double)place->access.metadata_time;
         if (holds_data(place) && !place->is_network)
-            group->blocked += (double)place->stall / (double)MAX(window_span(summary), 1) /
-                              (double)group->runs.count;
+            group->blocked += fmax((double)place->stall, in_calls) /
+                              (double)MAX(window_span(summary), 1) / (double)group->runs.count;
+    }
 }
 
 /* Where the kernel counts no device bytes, a read that blocked was not cached. */

@@ -16,7 +16,8 @@
 #define DOUBT_WITH_SCRATCH_FILES 1.5
 
 enum {
-    BUFFER_BYTES = SCRIPT_MAX_READ + (8 << 10)
+    BLOCK_BYTES = 4096,
+    MAX_BUFFER_BYTES = 256 << 20, /* past which lanes share buffers */
 };
 
 enum round {
@@ -37,6 +38,8 @@ struct session {
     double reader_work; /* of each, in one pass over the script */
     size_t positions[SCRIPT_MAX_LANES];
     bool on_ring;
+    char *buffers;
+    size_t buffer_bytes, buffer_count;
 };
 
 struct round_result {
@@ -73,6 +76,15 @@ static struct round_result sum_players(struct player *players, size_t count)
     return result;
 }
 
+/* The job's pauses also hold waits for the trainer, so they are scaled to the reader's own work. */
+static double pace_of(const struct session *session, const script_lane *lane)
+{
+    double pauses = 1;
+    for (size_t index = 0; index < lane->count; index++)
+        pauses += (double)script_pause_after(lane, index);
+    return session->reader_work / pauses;
+}
+
 /* Each round goes on where the last stopped, so that the disk's own cache helps as little as can
  * be. */
 static struct round_result play_round(struct session *session, enum round round)
@@ -84,7 +96,8 @@ static struct round_result play_round(struct session *session, enum round round)
         players[index] = (struct player){
             &session->play, lane,
             session->positions[index % lanes] + (index < lanes ? 0 : lane->count / 2),
-            round == ROUND_PACED ? session->reader_work / (double)lane->count : 0};
+            round == ROUND_PACED ? pace_of(session, lane) : 0,
+            session->buffers + index % session->buffer_count * session->buffer_bytes};
     }
     uint64_t began = monotonic_now();
     session->play.deadline = began + (uint64_t)(round_shares[round] * (double)session->length);
@@ -107,7 +120,7 @@ static bool allows_direct_reads(const struct stage *stage, const struct script *
             continue;
         int file = open(stage->files.items[stage_index(stage, call->file, 0)].path,
                         O_RDONLY | O_CLOEXEC | O_DIRECT);
-        bool allows = file >= 0 && pread(file, buffer, 4096, 0) >= 0;
+        bool allows = file >= 0 && pread(file, buffer, BLOCK_BYTES, 0) >= 0;
         if (file >= 0)
             close(file);
         return allows;
@@ -185,22 +198,24 @@ bool storage_measure(struct summary *summary, const struct script *script,
                                   summary->loads.reader_without_storage / script_scale(script)};
     session.length =
         MAX(request->longest_ns - (int64_t)(session.began - began), setting.longest_ns);
-    void *buffer = checked(aligned_alloc(4096, BUFFER_BYTES));
-    session.play =
-        (struct play){&stage,
-                      !script->needs_read_ahead && allows_direct_reads(&stage, script, buffer),
-                      script->needs_read_ahead,
-                      buffer,
-                      checked(calloc(stage.files.count, sizeof(_Atomic int))),
-                      .interrupted = request->interrupted,
-                      .tick = show_progress,
-                      .context = &session};
+    session.buffer_bytes = (size_t)roundup(script->largest_read + BLOCK_BYTES, BLOCK_BYTES);
+    session.buffer_count = MIN(2 * script->lanes.count, MAX_BUFFER_BYTES / session.buffer_bytes);
+    session.buffers =
+        checked(aligned_alloc(BLOCK_BYTES, session.buffer_count * session.buffer_bytes));
+    session.play = (struct play){&stage,
+                                 !script->needs_read_ahead &&
+                                     allows_direct_reads(&stage, script, session.buffers),
+                                 script->needs_read_ahead,
+                                 checked(calloc(stage.files.count, sizeof(_Atomic int))),
+                                 .interrupted = request->interrupted,
+                                 .tick = show_progress,
+                                 .context = &session};
     bool done = play_rounds(summary, &session, error);
     for (size_t file = 0; file < stage.files.count; file++)
         if (session.play.descriptors[file])
             close(session.play.descriptors[file] - 1);
     free((void *)session.play.descriptors);
-    free(buffer);
+    free(session.buffers);
     stage_clear(&stage);
     return done;
 }

@@ -18,6 +18,7 @@ bool play_on_ring(struct player *players, size_t count)
 /* What must outlive the submission. */
 struct slot {
     struct player *player;
+    bool is_alone;
     struct statx status;
     struct __kernel_timespec pause;
 };
@@ -48,7 +49,7 @@ static bool submit_next(struct io_uring *ring, struct slot *slot)
     else if (request->kind == REQUEST_STAT)
         io_uring_prep_statx(entry, AT_FDCWD, request->path, 0, STATX_BASIC_STATS, &slot->status);
     else if (request->kind == REQUEST_READ)
-        io_uring_prep_read(entry, request->descriptor, slot->player->play->buffer,
+        io_uring_prep_read(entry, request->descriptor, slot->player->buffer,
                            (unsigned)request->bytes, (uint64_t)request->offset);
     else if (request->kind == REQUEST_CLOSE)
         io_uring_prep_close(entry, request->descriptor);
@@ -56,7 +57,7 @@ static bool submit_next(struct io_uring *ring, struct slot *slot)
         io_uring_prep_timeout(entry, &slot->pause, 0, 0);
     /* A file server's open or close can block even where the kernel expects it not to, and would
      * hold up all the other lanes. */
-    if (request->kind == REQUEST_OPEN || request->kind == REQUEST_CLOSE)
+    if (!slot->is_alone && (request->kind == REQUEST_OPEN || request->kind == REQUEST_CLOSE))
         io_uring_sqe_set_flags(entry, IOSQE_ASYNC);
     io_uring_sqe_set_data(entry, slot);
     io_uring_submit(ring);
@@ -74,7 +75,7 @@ bool play_on_ring(struct player *players, size_t count)
     struct slot *slots = checked(calloc(count, sizeof *slots));
     size_t in_flight = 0;
     for (size_t index = 0; can && index < count; index++) {
-        slots[index].player = &players[index];
+        slots[index] = (struct slot){&players[index], count == 1};
         in_flight += submit_next(&ring, &slots[index]);
     }
     while (in_flight > 0) {

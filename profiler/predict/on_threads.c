@@ -32,7 +32,7 @@ static void *play_lane(void *argument)
 {
     struct player *player = argument;
     for (const struct request *request; (request = player_next(player))->kind != REQUEST_NONE;) {
-        int64_t result = carry_out(request, player->play->buffer);
+        int64_t result = carry_out(request, player->buffer);
         player_done(player, result < 0 ? -errno : result);
     }
     return NULL;

@@ -119,7 +119,7 @@ void player_done(struct player *player, int64_t result)
         player->bytes += result;
         histogram_add(&player->reads, taken);
     }
-    player->position++;
+    player->owed_ns += player->pace * (double)script_pause_after(
+                                          player->lane, player->position++ % player->lane->count);
     player->calls++;
-    player->owed_ns += player->think_ns;
 }

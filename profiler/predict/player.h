@@ -12,7 +12,6 @@ struct play {
     const struct stage *stage;
     bool is_direct; /* otherwise what is about to be read is evicted first */
     bool reads_ahead;
-    void *buffer;
     _Atomic int *descriptors; /* by staged file, plus one; for those that the job kept open */
     _Atomic size_t descriptors_open;
     uint64_t deadline;
@@ -41,7 +40,8 @@ struct player {
     struct play *play;
     const script_lane *lane;
     size_t position; /* counts on through the passes */
-    double think_ns; /* after each call */
+    double pace;     /* its pauses, as a multiple of the job's */
+    void *buffer;
     /* Its state. */
     struct request request;
     uint64_t began;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -11,7 +12,7 @@ from cases import ARRAY, HARD_DISK
 from fixtures import mounted_slow_disk
 from harness import Recording, forbid_io_uring, json_of, run
 
-SECONDS = sys.argv[1] if len(sys.argv) > 1 else "4"
+SECONDS = sys.argv[1] if len(sys.argv) > 1 else "2"
 JOBS = {
     "small files, 2 workers": {"workers": 2, "steps": 150},
     "small files, inline": {"steps": 100},
@@ -84,14 +85,17 @@ def measure_replay(data, mounts):
             for engine, prepare in (("io_uring", None), ("psync", forbid_io_uring)):
                 print(f"{f'{name}, {readers} x {size} B, {engine}':44} {'iopf':>10} {'fio':>10}")
                 options = ("--on", folder, "--duration", SECONDS, "--window", "0:1000")
-                replay = json_of("predict", recording.path, *options, preexec_fn=prepare)["replay"]
-                truth = fio(folder, readers, size, "randread", engine)
-                row("reads a second", replay["reads_per_second"], truth["iops"])
-                row(
-                    "mean latency, ms",
-                    replay["latency"]["mean_ns"] / 1e6,
-                    truth["lat_ns"]["mean"] / 1e6,
-                )
+                figures = []
+                for _ in range(5 if folder == data else 1):  # a shared machine's own disk varies
+                    replay = json_of("predict", recording.path, *options, preexec_fn=prepare)[
+                        "replay"
+                    ]
+                    truth = fio(folder, readers, size, "randread", engine)
+                    latencies = replay["latency"]["mean_ns"] / 1e6, truth["lat_ns"]["mean"] / 1e6
+                    figures.append((replay["reads_per_second"], truth["iops"], *latencies))
+                medians = [statistics.median(column) for column in zip(*figures, strict=True)]
+                row("reads a second", *medians[:2])
+                row("mean latency, ms", *medians[2:])
 
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -12,6 +12,7 @@ from harness import (
     SAMPLE,
     Recording,
     job,
+    json_of,
     report,
     run,
     share,
@@ -145,3 +146,6 @@ def test_the_demo_gives_both_verdicts(tmp_path, direct_reads):
     assert verdict(report("compute.sqlite")) == ("compute", False)
     assert "Yes: data loading" in (tmp_path / "disk.html").read_text()
     assert "No: data loading" in (tmp_path / "compute.html").read_text()
+    compared = json_of("compare", "cold.sqlite", "cached.sqlite")
+    assert compared["runs"][1]["difference"]["explained_by"] == "storage_read"
+    assert compared["text"] in " ".join(result.stdout.split())
