@@ -46,6 +46,7 @@ endfunction()
 find_dependency(sqlite3 sqlite3.h REQUIRED_PACKAGE libsqlite3-dev)
 find_dependency(zstd zstd.h REQUIRED_PACKAGE libzstd-dev)
 find_dependency(json-c json_object.h REQUIRED_PACKAGE libjson-c-dev)
+find_dependency(z zlib.h REQUIRED_PACKAGE zlib1g-dev)
 find_dependency(uring liburing.h)
 
 add_subdirectory(probes)

@@ -10,6 +10,7 @@ dependencies:
   - make
   - libsqlite
   - zstd
+  - zlib
   - json-c
   - liburing
   # For the tests

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS
-    base/*.c collect/*.c store/*.c analyze/*.c predict/*.c compare/*.c import/*.c)
+    base/*.c collect/*.c store/*.c analyze/*.c predict/*.c compare/*.c import/*.c live/*.c)
 add_library(iopf-core STATIC ${sources})
 if(TARGET lib::uring)
     target_compile_definitions(iopf-core PRIVATE HAVE_LIBURING)
@@ -9,7 +9,7 @@ target_include_directories(iopf-core PUBLIC . ${PROJECT_SOURCE_DIR}/probes)
 target_compile_definitions(iopf-core PUBLIC
     IOPF_VERSION="${PROJECT_VERSION}" IOPF_PROBE_DIR="${IOPF_PROBE_DIR}")
 target_link_libraries(iopf-core PUBLIC
-    lib::sqlite3 lib::zstd Threads::Threads ${CMAKE_DL_LIBS} m)
+    lib::sqlite3 lib::zstd lib::z Threads::Threads ${CMAKE_DL_LIBS} m)
 if(IOPF_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
     target_compile_options(iopf-core PUBLIC ${sanitizers})

@@ -145,6 +145,13 @@ static void put_files(FILE *out, const struct summary *summary)
 static void put_recording(FILE *out, const struct summary *summary)
 {
     const struct run_facts *run = &summary->run;
+    if (run->trace) {
+        put(out,
+            "<section>\n<h2>How it was recorded</h2>\n<p>Imported from <code>$</code> by iopf "
+            "$.</p>\n</section>\n",
+            run->trace, run->version);
+        return;
+    }
     char launched[64] = "";
     struct tm parts;
     if (gmtime_r(&(time_t){run->launched}, &parts))
@@ -175,7 +182,9 @@ static void put_recording(FILE *out, const struct summary *summary)
 
 void report_html(FILE *out, const struct summary *summary, const struct report_options *options)
 {
-    put_page_start(out, summary->run.label ? summary->run.label : summary->run.command);
+    put_page_start(out, summary->run.label   ? summary->run.label
+                        : summary->run.trace ? summary->run.trace
+                                             : summary->run.command);
     put(out, "<header>\n<h1>$</h1>\n<p>$</p>\n", summary->verdict.answer, summary->verdict.detail);
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         put(out, "<p class=\"note\">$</p>\n", *warning);

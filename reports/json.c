@@ -12,7 +12,7 @@ static void add_devices(json_object *root, const struct summary *summary)
         json_object *object = append_object(devices);
         add_text(object, "kind", device->is_gpu ? "gpu" : "cpu");
         add_number(object, "index", device->index);
-        add_number(object, "rank", NOT_MEASURED);
+        add_number(object, "rank", summary->run.rank);
         add_text(object, "name", device->name);
         add_text(object, "measured_by",
                  device->is_sampled ? "nvml"
@@ -214,6 +214,8 @@ static void add_run(json_object *root, const struct summary *summary)
     json_object *run = add(root, "run", json_object_new_object());
     add_text(run, "command", facts->command);
     add_text(run, "label", facts->label);
+    add_text(run, "trace", facts->trace);
+    add(run, "trace_origin_ns", facts->trace ? json_object_new_int64(facts->origin) : NULL);
     add_text(run, "cold", facts->cold_folder);
     add_text(run, "host", facts->host);
     add_text(run, "iopf_version", facts->version);

@@ -174,6 +174,10 @@ static void put_verdict(FILE *out, const struct summary *summary, bool colour)
 static void put_recording(FILE *out, const struct summary *summary)
 {
     const struct run_facts *run = &summary->run;
+    if (run->trace) {
+        put_paragraph(out, "Imported from: ", run->trace);
+        return;
+    }
     ARRAY_FOR_EACH (mount, summary->mounts)
         put_and_free(out, "Mount: ", mount_phrase(mount));
     ARRAY_FOR_EACH (card, summary->cards)

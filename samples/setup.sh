@@ -43,6 +43,7 @@ install_build_packages() {
     want cmake command -v cmake
     want libsqlite3-dev has_header sqlite3.h
     want libzstd-dev has_header zstd.h
+    want zlib1g-dev has_header zlib.h
     want libjson-c-dev has_header json-c/json.h
     install_wanted
     want liburing-dev has_header liburing.h

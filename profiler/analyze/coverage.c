@@ -111,11 +111,26 @@ static void describe_blind_spots(struct summary *summary, const struct survey *s
              units_bytes(summary->coverage.unexplained_bytes).text);
 }
 
+static void describe_import(struct summary *summary, const struct survey *survey)
+{
+    if (!survey->ended)
+        WARN("This run is partial: the trace is cut short.");
+    if (survey->dropped_events)
+        WARN("%s of the trace's events were damaged, and are left out.",
+             units_count(survey->dropped_events).text);
+    if (summary->places.count > 0)
+        WARN("The trace does not say which reads were cached. Those over 1 ms count as storage.");
+}
+
 void coverage_describe(struct summary *summary, const struct survey *survey, struct doubts doubts)
 {
     summary->coverage.partial = !survey->ended;
     summary->coverage.events = survey->events;
     summary->coverage.dropped_events = survey->dropped_events;
+    if (survey->run.trace) {
+        describe_import(summary, survey);
+        return;
+    }
     if (!survey->ended)
         WARN("This run is partial: it is still being recorded, or iopf was stopped.");
     if (!survey->began) {

@@ -58,6 +58,22 @@ static void add_doubt(const struct advice *advice)
             text_copy(marks));
 }
 
+static void add_limit_of_trace(const struct advice *advice)
+{
+    const struct summary *summary = advice->summary;
+    double percent = percent_of(input_time(&summary->total), summary->total.span);
+    if (summary->verdict.input_bound == ANSWER_NO)
+        return;
+    finding_add(
+        advice, "imported_trace", percent,
+        summary->verdict.input_bound == ANSWER_YES
+            ? text_format("Loading cost %.0f%% of the time, and a trace shows little of why.",
+                          percent)
+            : text_copy("The trace does not show where the job loads its data."),
+        text_copy("Record the job itself:"))
+        ->command = text_copy("iopf run -- python train.py");
+}
+
 void findings_add(struct summary *summary, const struct evidence *evidence)
 {
     struct advice advice = {summary, evidence};
@@ -76,11 +92,15 @@ void findings_add(struct summary *summary, const struct evidence *evidence)
         advice.matters[*cause] = matters || (input_needs_advice && causes[*cause].is_input);
         input_needs_advice &= !causes[*cause].is_input;
     }
-    if (answer == ANSWER_CANNOT_TELL)
-        add_doubt(&advice);
-    findings_of_storage(&advice);
-    if (answer == ANSWER_YES)
-        findings_of_loader(&advice);
+    if (summary->run.trace) {
+        add_limit_of_trace(&advice);
+    } else {
+        if (answer == ANSWER_CANNOT_TELL)
+            add_doubt(&advice);
+        findings_of_storage(&advice);
+        if (answer == ANSWER_YES)
+            findings_of_loader(&advice);
+    }
     findings_of_trainer(&advice);
     findings_of_gpu(&advice);
 }

@@ -88,7 +88,8 @@ void gpus_survey_event(struct survey *survey, const struct event *event)
         add_device(survey, event);
     else if (event->kind == EVENT_NAME)
         ARRAY_AT(survey->kernels, event->name.id)->is_collective =
-            strstr(event->text, "ncclKernel") || strstr(event->text, "ncclDevKernel");
+            strstr(event->text, "ncclKernel") || strstr(event->text, "ncclDevKernel") ||
+            strstr(event->text, "rccl_main_kernel");
     else if (event->end > 0)
         add_work(survey, event);
 }

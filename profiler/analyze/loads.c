@@ -136,6 +136,12 @@ void loads_predict(struct summary *summary, const struct evidence *evidence)
         instant->applies =
             summary->total.idle_causes[CAUSE_LOADER_OTHER] < input_time(&summary->total) / 2;
     }
+    /* A trace shows neither the workers nor the cores. */
+    if (summary->run.trace) {
+        summary->loads.span = 0;
+        for (int change = 0; change < CHANGE_NO_INPUT_WAIT; change++)
+            summary->what_if[change].applies = false;
+    }
     if (summary->verdict.input_bound == ANSWER_NO)
         for (int change = CHANGE_MORE_WORKERS; change <= CHANGE_MORE_MEMORY; change++)
             summary->what_if[change].applies = false;

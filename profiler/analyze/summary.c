@@ -50,8 +50,8 @@ void run_facts_free(struct run_facts *run)
 {
     ARRAY_FOR_EACH (argument, run->arguments)
         free(*argument);
-    void *owned[] = {run->arguments.items, run->command,        run->host,       run->label,
-                     run->version,         run->metric_pattern, run->cold_folder};
+    void *owned[] = {run->arguments.items, run->command,        run->host,        run->label,
+                     run->version,         run->metric_pattern, run->cold_folder, run->trace};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

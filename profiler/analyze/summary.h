@@ -227,6 +227,9 @@ struct run_facts {
     char *command; /* quoted for a shell */
     ARRAY(char *) arguments;
     char *metric_pattern, *cold_folder; /* or NULL */
+    char *trace;                        /* that it was imported from, or NULL */
+    int64_t origin;                     /* the trace's own time at 0 */
+    int64_t rank;                       /* or NOT_MEASURED */
     char *host;
     char *label; /* or NULL */
     char *version;

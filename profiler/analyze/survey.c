@@ -62,6 +62,16 @@ static void add_note(struct survey *survey, const struct event *event)
     case NOTE_COLD:
         replace_text(&run->cold_folder, text_copy(event->text));
         break;
+    case NOTE_IMPORTED:
+        replace_text(&run->trace, text_copy(event->text));
+        run->origin = event->note.value;
+        break;
+    case NOTE_SKIPPED:
+        add_amount(&survey->dropped_events, MIN(MAX(event->note.value, 0), AMOUNT_LIMIT));
+        break;
+    case NOTE_RANK:
+        run->rank = MAX(event->note.value, NOT_MEASURED);
+        break;
     case NOTE_LAUNCHED:
         run->launched = event->note.value;
         break;
@@ -169,6 +179,8 @@ static void add_thread_event(struct survey *survey, struct thread_facts *thread,
     } else if (event->kind == EVENT_USAGE) {
         add_amount(&thread->own_cpu, event->usage.cpu);
         data_use_survey_event(survey, event);
+        range_include(&thread->life, (struct range){event->start, event->end});
+    } else if (event->kind == EVENT_STRETCH) {
         range_include(&thread->life, (struct range){event->start, event->end});
     } else if (event->kind == EVENT_GPU_CALL) {
         thread->launches += !event->gpu_call.synchronizes;
@@ -292,11 +304,12 @@ static void find_late_parents(struct survey *survey)
 
 bool survey_run(struct survey *survey, struct run *run, struct error *error)
 {
-    *survey = (struct survey){.run = {text_copy(""), .host = text_copy(""),
-                                      .version = text_copy(""), .wait_status = NOT_MEASURED},
-                              .cache_room = NOT_MEASURED,
-                              .kernel_bytes_read = NOT_MEASURED,
-                              .kernel_device_bytes = NOT_MEASURED};
+    *survey =
+        (struct survey){.run = {text_copy(""), .host = text_copy(""), .version = text_copy(""),
+                                .rank = NOT_MEASURED, .wait_status = NOT_MEASURED},
+                        .cache_room = NOT_MEASURED,
+                        .kernel_bytes_read = NOT_MEASURED,
+                        .kernel_device_bytes = NOT_MEASURED};
     ARRAY_EXTEND(survey->threads, 1);
     ARRAY_EXTEND(survey->processes, 1);
     ARRAY_EXTEND(survey->mounts, 1);

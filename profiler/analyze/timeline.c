@@ -237,6 +237,20 @@ static void add_usage(struct timelines *timelines, const struct event *event, st
         add_own(timelines, event->thread, call);
 }
 
+static void add_stretch(struct timelines *timelines, const struct event *stretch)
+{
+    struct event usage = {EVENT_USAGE, stretch->time, stretch->start, stretch->end,
+                          stretch->thread};
+    if (stretch->stretch.state == STRETCH_RUNNING)
+        usage.usage.cpu = stretch->end - stretch->start;
+    else
+        usage.usage.voluntary_switches = 1;
+    if (stretch->stretch.state != STRETCH_IN_CALL)
+        timelines->threads[stretch->thread].call = (struct slice){0};
+    add_usage(timelines, &usage, (struct target){0});
+    settle(timelines, stretch->thread);
+}
+
 static enum blocked_on blocked_on_call(const struct event *event, struct target target)
 {
     static const enum blocked_on by_operation[OPERATIONS] = {
@@ -331,6 +345,8 @@ void timelines_add(struct timelines *timelines, const struct event *event, struc
         add_wait(&timelines->threads[event->thread], event);
     else if (event->kind == EVENT_USAGE)
         add_usage(timelines, event, target);
+    else if (event->kind == EVENT_STRETCH)
+        add_stretch(timelines, event);
     else if (event->kind == EVENT_MARK)
         timelines->threads[event->thread].span = event->mark.span;
     else if (event->kind == EVENT_SCHEDULE)

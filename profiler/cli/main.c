@@ -4,8 +4,9 @@
 #include <locale.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&run_command, &report_command, &compare_command,
-                                                 &predict_command, &doctor_command};
+static const struct command *const commands[] = {&run_command,     &report_command,
+                                                 &compare_command, &predict_command,
+                                                 &import_command,  &doctor_command};
 
 static void print_help(void)
 {

@@ -33,7 +33,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, compare_command, predict_command,
-    doctor_command;
+    import_command, doctor_command;
 
 /* Sets `values[i]` for each given `command->options[i]`, to "" for a switch. Returns the index of
  * the first other argument. Exits after --help or wrong usage. */

@@ -54,6 +54,7 @@ static const struct {
     [EVENT_MARK] = {false, {MARKS, SPANS, ANY, AMOUNT}},
     [EVENT_MEMORY] = {false, {AMOUNT, AMOUNT}},
     [EVENT_METRIC] = {false, {ANY}},
+    [EVENT_STRETCH] = {false, {STRETCH_STATES}},
     [EVENT_CARD] = {true, {EVENT_MAX_CARD, ANY, ANY, ANY}},
     [EVENT_CARD_LOAD] = {false, {EVENT_MAX_CARD, ANY, ANY, ID, ID}},
     [EVENT_CARD_HEAT] = {false, {EVENT_MAX_CARD, ANY, ANY, ANY, ANY}},

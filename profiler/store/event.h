@@ -43,7 +43,8 @@ enum event_kind {
     EVENT_CARD,   /* a GPU as NVML numbers it; text: its name */
     EVENT_CARD_LOAD,
     EVENT_CARD_HEAT,
-    EVENT_METRIC, /* a figure that the job printed */
+    EVENT_METRIC,  /* a figure that the job printed */
+    EVENT_STRETCH, /* what an imported trace, which has no counters, shows of a thread's time */
     EVENT_KINDS,
 };
 
@@ -71,6 +72,9 @@ enum note_key {
     NOTE_GPU_UNTRACED, /* text: why the CUDA probe was left out */
     NOTE_METRIC,       /* text: the pattern */
     NOTE_COLD,         /* text: the folder that was evicted first */
+    NOTE_IMPORTED,     /* text: the trace; value: its own time at this run's 0 */
+    NOTE_SKIPPED,      /* value: the trace's events that were damaged */
+    NOTE_RANK,
     NOTE_KEYS,
 };
 
@@ -146,6 +150,13 @@ enum framework {
     FRAMEWORK_TENSORFLOW,
     FRAMEWORK_CHAINER,
     FRAMEWORKS,
+};
+
+enum stretch_state {
+    STRETCH_UNSEEN,
+    STRETCH_RUNNING,
+    STRETCH_IN_CALL, /* blocked in the call or wait that comes just before */
+    STRETCH_STATES,
 };
 
 enum gpu_status {
@@ -256,6 +267,9 @@ struct event {
             int64_t clock_percent; /* of the highest */
         } card_heat;
         double metric;
+        struct {
+            int64_t state;
+        } stretch;
     };
     const char *text; /* NULL in kinds that have none */
 };

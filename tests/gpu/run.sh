@@ -19,7 +19,7 @@ if [[ ${1:-} == --pack ]]; then
     mkdir -p "$carried"
     cd "$carried"
     rm -f ./*.deb
-    apt-get download libsqlite3-dev libzstd-dev libjson-c-dev libfuse3-dev
+    apt-get download libsqlite3-dev libzstd-dev zlib1g-dev libjson-c-dev libfuse3-dev
     exit
 fi
 
