@@ -20,9 +20,11 @@ add_probe(iopf-io
     io/aio.c io/descriptors.c io/links.c io/paths.c io/programs.c io/real.c io/streams.c
     io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c
     cuda/handover.c marks/marks.c marks/nvtx.c)
-add_probe(iopf-cuda 
+add_probe(iopf-cuda
     cuda/activity.c cuda/inject.c cuda/library.c cuda/timing.c cuda/tracing.c)
 
+configure_file(container.sh ${PROJECT_BINARY_DIR}/${IOPF_PROBE_DIR}/container.sh COPYONLY)
+install(FILES container.sh DESTINATION ${IOPF_PROBE_DIR})
 foreach(file sitecustomize.py loader_hook.py)
     configure_file(python/${file} ${PROJECT_BINARY_DIR}/${IOPF_PROBE_DIR}/python/${file} COPYONLY)
     install(FILES python/${file} DESTINATION ${IOPF_PROBE_DIR}/python)

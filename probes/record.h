@@ -7,6 +7,8 @@
  * Times are CLOCK_MONOTONIC in nanoseconds. This layout is private to one build of iopf. */
 #pragma once
 
+#include "launchers.h"
+
 #include <stdatomic.h>
 #include <stdint.h>
 
@@ -122,6 +124,7 @@ struct descriptor_ref {
 struct process_record {
     struct record head;
     uint32_t parent_pid;
+    struct rank rank;
 };
 
 /* Written by the parent before the fork: the child starts with its descriptors as they are now. */

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS
-    base/*.c collect/*.c store/*.c analyze/*.c predict/*.c compare/*.c import/*.c live/*.c)
+    base/*.c collect/*.c store/*.c analyze/*.c predict/*.c compare/*.c import/*.c live/*.c merge/*.c)
 add_library(iopf-core STATIC ${sources})
 if(TARGET lib::uring)
     target_compile_definitions(iopf-core PRIVATE HAVE_LIBURING)
@@ -21,3 +21,8 @@ add_executable(iopf ${sources})
 target_link_libraries(iopf PRIVATE iopf-core iopf-reports)
 add_dependencies(iopf iopf-io iopf-cuda)
 install(TARGETS iopf RUNTIME DESTINATION bin)
+
+set(manual ${PROJECT_BINARY_DIR}/share/man/man1/iopf.1)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1)
+add_custom_command(TARGET iopf POST_BUILD COMMAND iopf --manual > ${manual} BYPRODUCTS ${manual})
+install(FILES ${manual} DESTINATION share/man/man1)

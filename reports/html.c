@@ -1,206 +1,322 @@
 #include "report.h"
 
 #include "markup.h"
+#include "page_data.h"
 #include "wording.h"
 
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
-static void put_breakdown(FILE *out, const struct device_time *time)
+enum {
+    PLACES_WITH_HISTOGRAMS = 2
+};
+
+static void put_device_bar(FILE *out, const char *title, const struct device_time *time)
 {
-    struct share shares[MAX_SHARES];
-    size_t count = device_shares(time, shares);
-    put_bar(out, time, 1);
-    put(out, "<table class=\"shares\">\n");
-    for (const struct share *share = shares; share < shares + count; share++)
-        put(out,
-            "<tr><th><span class=\"key $\"></span>$ "
-            "<small>$</small></th><td>$</td><td>$</td></tr>\n",
-            share->id, share->label, share->is_input ? "data loading" : "",
-            percent_text(share->time, time->span, 0).text, units_time(share->time).text);
-    put(out, "</table>\n");
+    char *remark = text_format("idle %.0f%%", percent_of(time->idle, time->span));
+    put_bar(out, title, remark, time, 1);
+    free(remark);
 }
 
-static void put_intervals(FILE *out, const struct device_summary *device)
+static bool is_listed(const struct summary *summary, const struct device_summary *device)
 {
-    if (device->intervals.count == 0)
-        return;
-    fprintf(out,
-            "<h3>Over time</h3>\n<svg class=\"intervals compute\" viewBox=\"0 0 %zu 100\" "
-            "preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Idle time by cause\">\n",
-            device->intervals.count);
-    for (size_t column = 0; column < device->intervals.count; column++) {
-        const struct interval *interval = &device->intervals.items[column];
-        double top = 100;
-        for (int cause = 0; cause < CAUSES; cause++) {
-            double height =
-                percent_of(interval->idle_causes[cause], interval->end - interval->start);
-            top -= height;
-            if (height >= 0.05)
-                fprintf(out,
-                        "<rect class=\"%s\" x=\"%zu\" y=\"%.1f\" width=\"1\" height=\"%.1f\"/>",
-                        causes[cause].id, column, top, height);
-        }
-    }
-    fprintf(out,
-            "</svg>\n<p class=\"axis\"><span>%.1f s</span><span>%.1f s from launch</span></p>\n",
-            (double)device->intervals.items[0].start / SECOND,
-            (double)device->intervals.items[device->intervals.count - 1].end / SECOND);
+    const struct rank_summary *rows[LISTED_RANKS];
+    if (summary->ranks.count <= LISTED_RANKS)
+        return true;
+    for (size_t index = 0, count = ranks_to_list(summary, rows); index < count; index++)
+        if (rows[index]->rank == device->rank)
+            return true;
+    return false;
 }
 
-static void put_devices(FILE *out, const struct summary *summary)
+static void put_gains(FILE *out, const struct summary *summary)
 {
-    char *window = window_phrase(summary);
-    ARRAY_FOR_EACH (device, summary->devices) {
-        char *title = device_title(device);
-        put(out, "<section>\n<h2>$</h2>\n<p class=\"aside\">Over $.</p>\n", title, window);
-        put_breakdown(out, &device->time);
-        put_intervals(out, device);
-        put(out, "</section>\n");
-        free(title);
-    }
-    free(window);
-}
-
-static void put_findings(FILE *out, const struct summary *summary)
-{
-    put(out, "<section>\n<h2>What to do</h2>\n<ul>\n");
-    ARRAY_FOR_EACH (finding, summary->findings)
-        put(out, "<li><strong>$</strong> $ <code>$</code></li>\n", finding->text, finding->cure,
-            finding->command ? finding->command : "");
-    put(out, "</ul>\n</section>\n");
-}
-
-static void put_what_if(FILE *out, const struct summary *summary)
-{
-    put(out, "<section>\n<h2>What it would gain</h2>\n<div "
-             "class=\"wide\"><table>\n<thead><tr><th>Change</th>"
-             "<td>Speed-up</td><td>Range</td><td>Next limit</td></tr></thead>\n");
+    put(out, "gains");
     for (int change = 0; change < CHANGES; change++) {
         const struct what_if *what_if = &summary->what_if[change];
         if (!change_is_news(summary, change))
             continue;
         char *name = change_phrase(summary, change);
-        put(out, "<tr><th>$</th>", name);
-        fprintf(out, "<td>%.2f&times;</td><td>%.2f to %.2f</td>", what_if->speedup, what_if->low,
-                what_if->high);
-        put(out, "<td>$</td></tr>\n", limit_phrase(what_if->limit));
+        put(out, "gain", change_ids[change], ratio_text(what_if->speedup).text, name,
+            ratio_text(what_if->low).text, ratio_text(what_if->high).text,
+            limit_phrase(what_if->limit));
         free(name);
     }
-    put(out, "</table></div>\n</section>\n");
+    put(out, "/gains");
 }
 
-static void put_phases(FILE *out, const struct summary *summary)
+static void put_time(FILE *out, const struct summary *summary)
+{
+    char *window = window_phrase(summary),
+         *title = text_format("Where the time went, over %s", window);
+    put(out, "section", "time", title);
+    if (summary->ranks.count > 1)
+        put_device_bar(out, "The whole job, with waits for a rank given to that rank's cause",
+                       &summary->total);
+    struct device_time all = {0};
+    ARRAY_FOR_EACH (device, summary->devices) {
+        device_time_add(&all, &device->time);
+        char *name = device_title(device);
+        if (is_listed(summary, device))
+            put_device_bar(out, name, &device->time);
+        free(name);
+    }
+    put_legend(out, &summary->total, &all, true);
+    if (change_is_news(summary, CHANGE_NO_INPUT_WAIT))
+        put_gains(out, summary);
+    put(out, "/section");
+    free(window);
+    free(title);
+}
+
+static void put_findings(FILE *out, const struct summary *summary)
+{
+    put(out, "section", "findings", "What to do");
+    put(out, "findings");
+    ARRAY_FOR_EACH (finding, summary->findings)
+        put(out, "finding", finding->text, finding->cure, finding->command ? finding->command : "");
+    put(out, "/findings");
+    put(out, "/section");
+}
+
+static void put_ranks(FILE *out, const struct summary *summary)
+{
+    put(out, "section", "by-rank", "Ranks");
+    if (summary->ranks.count > LISTED_RANKS)
+        put_made(out, "paragraph", rank_spread_sentence(summary));
+    put_made(out, "aside",
+             text_format("A rank's own loss is its input and its writes. The threads, steps "
+                         "and storage below are those of rank %lld.",
+                         (long long)summary->run.rank));
+    put_table_start(out, "ranks", "sortable",
+                    (const char *[]){"Rank", "Host", "Own loss", "Waiting for others", NULL});
+    for (int round = 0; round < 2; round++) {
+        ARRAY_FOR_EACH (rank, summary->ranks) {
+            const struct device_time *time = &rank->time;
+            if (rank->is_straggler != (round == 0))
+                continue;
+            put(out, "row", number_text(rank->rank).text, number_text(rank->rank).text,
+                rank_remark(rank));
+            put(out, "cell", "", rank->host);
+            put_number_cell(out, own_loss(time), percent_text(own_loss(time), time->span, 0).text);
+            put_number_cell(out, rank_waiting(time),
+                            percent_text(rank_waiting(time), time->span, 0).text);
+            put(out, "/row");
+        }
+    }
+    put(out, "/table");
+    put(out, "/section");
+}
+
+static void put_timeline(FILE *out, const struct chart *chart)
+{
+    put(out, "section", "timeline", "Timeline");
+    put(out, "timeline");
+    char *summarised = page_data_summarised(chart);
+    if (summarised)
+        put_made(out, "note", summarised);
+    put(out, "/section");
+}
+
+static void put_steps(FILE *out, const struct summary *summary)
 {
     char *sentences[PHASE_TOPICS];
     phase_sentences(summary, sentences);
-    for (int topic = 0; topic < PHASE_TOPICS; topic++) {
+    free(sentences[TOPIC_OUTLOOK]);
+    sentences[TOPIC_OUTLOOK] = NULL;
+    bool has_chart = summary->chart && summary->chart->steps.points.count > 1, has_any = has_chart;
+    for (int topic = 0; topic < PHASE_TOPICS; topic++)
+        has_any |= sentences[topic] != NULL;
+    if (!has_any)
+        return;
+    put(out, "section", "steps", "Steps");
+    for (int topic = 0; topic < PHASE_TOPICS; topic++)
         if (sentences[topic])
-            put(out, "<p>$</p>\n", sentences[topic]);
-        free(sentences[topic]);
-    }
+            put_made(out, "paragraph", sentences[topic]);
+    if (has_chart)
+        put(out, "steps");
+    put(out, "/section");
+}
+
+/* Where the kernel counts no device bytes, the reads that blocked stand for them. */
+static void put_cache_cell(FILE *out, const struct place_summary *place)
+{
+    int64_t fetched = place->device_bytes == NOT_MEASURED ? place->access.blocked_read_bytes
+                                                          : place->device_bytes;
+    int64_t cached = place->bytes_read - MIN(fetched, place->bytes_read);
+    put_number_cell(
+        out, place->bytes_read ? (int64_t)percent_of(cached, place->bytes_read) : NOT_MEASURED,
+        percent_text(cached, place->bytes_read, 0).text);
 }
 
 static void put_place(FILE *out, const struct place_summary *place, int64_t span)
 {
-    int64_t median = median_read_time(place);
     char *latency = request_latency_phrase(place), *files = files_phrase(place);
-    put(out,
-        "<tr><th><code>$</code> <small>$</small><small class=\"line\">$</small>"
-        "<small class=\"line\">$</small></th>",
-        place->path, place->storage, files, latency ? latency : "");
-    put(out, "<td>$</td><td>$</td><td>$</td><td>$</td><td>$</td><td>$</td></tr>\n",
-        percent_text(place->idle_caused, span, 0).text, units_count(place->reads).text,
-        units_bytes(place->bytes_read).text,
-        place->device_bytes == NOT_MEASURED ? "unknown" : units_bytes(place->device_bytes).text,
-        units_time(place->stall).text, median == NOT_MEASURED ? "" : units_time(median).text);
+    char *remark = text_format("%s%s%s%s%s", place->storage, *files ? "; " : "", files,
+                               latency ? ". " : "", latency ? latency : "");
+    put(out, "row", "", place->path, remark);
+    put_number_cell(out, place->idle_caused, percent_text(place->idle_caused, span, 0).text);
+    put_number_cell(out, place->reads, units_count(place->reads).text);
+    put_number_cell(out, place->bytes_read, units_bytes(place->bytes_read).text);
+    put_number_cell(out, place->device_bytes, units_bytes(place->device_bytes).text);
+    put_cache_cell(out, place);
+    put_number_cell(out, place->stall, units_time(place->stall).text);
+    put_number_cell(out, median_read_time(place), units_time(median_read_time(place)).text);
+    put(out, "/row");
     free(latency);
     free(files);
+    free(remark);
 }
 
-static void put_places(FILE *out, const struct summary *summary, size_t top)
+static void put_places(FILE *out, const struct summary *summary, size_t top, json_object *data)
 {
-    put(out, "<section>\n<h2>Slowest places</h2>\n<p class=\"aside\">Blocked time adds up all "
-             "threads. It causes idle time only when the trainer has to wait for it.</p>\n"
-             "<div class=\"wide\"><table>\n<thead><tr><th>Folder</th><td>Idle caused</td>"
-             "<td>Reads</td><td>Bytes</td><td>From the disk</td><td>Blocked</td>"
-             "<td>Median read</td></tr></thead>\n");
-    for (size_t index = 0; index < MIN(summary->places.count, top); index++)
-        put_place(out, &summary->places.items[index], summary->total.span);
-    put(out, "</table></div>\n</section>\n");
+    int64_t span = 0;
+    ARRAY_FOR_EACH (device, summary->devices)
+        add_amount(&span, device->rank == summary->run.rank ? device->time.span : 0);
+    put(out, "heading", "Data sets");
+    put(out, "aside",
+        "Blocked time adds up all threads. It causes idle time only when the trainer has to wait "
+        "for it.");
+    put_table_start(out, "places", "sortable paths",
+                    (const char *[]){"Folder", "Idle caused", "Reads", "Bytes", "From the device",
+                                     "Cached", "Blocked", "Median read", NULL});
+    for (size_t index = 0; index < MIN(summary->places.count, top); index++) {
+        const struct place_summary *place = &summary->places.items[index];
+        put_place(out, place, span);
+        if (index < PLACES_WITH_HISTOGRAMS && place->reads >= summary->places.items[0].reads / 10)
+            page_data_add_place(data, place, NULL);
+    }
+    put(out, "/table");
+    put(out, "histograms");
 }
 
-static void put_files(FILE *out, const struct summary *summary)
+static void put_files(FILE *out, const struct summary *summary, size_t top)
 {
-    put(out, "<section>\n<h2>Slowest files</h2>\n<div class=\"wide\"><table>\n<thead><tr>"
-             "<th>File</th><td>Reads</td><td>Bytes</td><td>Blocked</td></tr></thead>\n");
-    ARRAY_FOR_EACH (file, summary->files)
-        put(out, "<tr><th><code>$</code></th><td>$</td><td>$</td><td>$</td></tr>\n", file->path,
-            units_count(file->reads).text, units_bytes(file->bytes_read).text,
-            units_time(file->stall).text);
-    put(out, "</table></div>\n</section>\n");
+    put(out, "heading", "Slowest files");
+    put(out, "filter", "files");
+    put_table_start(out, "files", "sortable paths",
+                    (const char *[]){"File", "Reads", "Bytes", "Blocked", NULL});
+    for (size_t index = 0; index < MIN(summary->files.count, top); index++) {
+        const struct file_summary *file = &summary->files.items[index];
+        put(out, "row", "", file->path, "");
+        put_number_cell(out, file->reads, units_count(file->reads).text);
+        put_number_cell(out, file->bytes_read, units_bytes(file->bytes_read).text);
+        put_number_cell(out, file->stall, units_time(file->stall).text);
+        put(out, "/row");
+    }
+    put(out, "/table");
+}
+
+static void put_mounts(FILE *out, const struct summary *summary)
+{
+    put(out, "heading", "Mounts and devices");
+    put(out, "aside", "A device's own counters include its other users.");
+    put_table_start(out, "mounts", "paths",
+                    (const char *[]){"Mount", "File system", "Device busy", "Device read", NULL});
+    ARRAY_FOR_EACH (mount, summary->mounts) {
+        put(out, "row", "", mount->point, mount->source);
+        put(out, "cell", "", mount->type);
+        put_number_cell(out, mount->busy_percent, percent_text(mount->busy_percent, 100, 0).text);
+        put_number_cell(out, mount->disk_bytes_read, units_bytes(mount->disk_bytes_read).text);
+        put(out, "/row");
+    }
+    put(out, "/table");
+}
+
+static void put_storage(FILE *out, const struct summary *summary, size_t top, json_object *data)
+{
+    put(out, "section", "storage", "Storage");
+    if (summary->data_set.outlook)
+        put(out, "paragraph", summary->data_set.outlook);
+    put_places(out, summary, top, data);
+    if (summary->files.count > 0)
+        put_files(out, summary, top);
+    if (summary->mounts.count > 0)
+        put_mounts(out, summary);
+    put(out, "/section");
+}
+
+static void put_fact(FILE *out, const char *name, char *value)
+{
+    put(out, "fact", name, value);
+    free(value);
+}
+
+static void put_launch(FILE *out, const struct summary *summary)
+{
+    const struct run_facts *run = &summary->run;
+    char launched[64] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){run->launched}, &parts))
+        strftime(launched, sizeof launched, "%F %T UTC", &parts);
+    put(out, "code-fact", "Command", run->command);
+    put_fact(out, "Host",
+             text_format("%s, with %s cores to use", run->host, units_count(run->cores).text));
+    if (run->job)
+        put(out, "fact", "Batch job", run->job);
+    char *ending = ending_phrase(run);
+    put_fact(out, "Launched", text_format("%s; %s", launched, ending));
+    free(ending);
+    ARRAY_FOR_EACH (card, summary->cards)
+        put_fact(out, "NVML", card_phrase(card));
 }
 
 static void put_recording(FILE *out, const struct summary *summary)
 {
     const struct run_facts *run = &summary->run;
-    if (run->trace) {
-        put(out,
-            "<section>\n<h2>How it was recorded</h2>\n<p>Imported from <code>$</code> by iopf "
-            "$.</p>\n</section>\n",
-            run->trace, run->version);
-        return;
-    }
-    char launched[64] = "";
-    struct tm parts;
-    if (gmtime_r(&(time_t){run->launched}, &parts))
-        strftime(launched, sizeof launched, "%F %T UTC", &parts);
-    char *ending = ending_phrase(run);
-    put(out,
-        "<section>\n<h2>How it was recorded</h2>\n<dl>\n<dt>Command</dt><dd><code>$</code></dd>\n",
-        run->command);
+    int64_t unexplained = summary->coverage.unexplained_bytes;
+    put(out, "section", "recording", "How it was recorded");
+    put(out, "facts");
     if (run->label)
-        put(out, "<dt>Label</dt><dd>$</dd>\n", run->label);
-    put(out, "<dt>Host</dt><dd>$, $ cores</dd>\n<dt>Launched</dt><dd>$</dd>\n", run->host,
-        units_count(run->cores).text, launched);
-    ARRAY_FOR_EACH (mount, summary->mounts) {
-        char *phrase = mount_phrase(mount);
-        put(out, "<dt>Mount</dt><dd>$</dd>\n", phrase);
-        free(phrase);
-    }
-    ARRAY_FOR_EACH (card, summary->cards) {
-        char *phrase = card_phrase(card);
-        put(out, "<dt>NVML</dt><dd>$</dd>\n", phrase);
-        free(phrase);
-    }
-    put(out, "<dt>Recorded</dt><dd>$ and $ events, by iopf $; $</dd>\n</dl>\n</section>\n",
-        units_time(run->ended - run->began).text, units_count(summary->coverage.events).text,
-        run->version, ending);
-    free(ending);
+        put(out, "fact", "Label", run->label);
+    if (run->trace)
+        put(out, "code-fact", "Imported from", run->trace);
+    else
+        put_launch(out, summary);
+    put_fact(
+        out, "Coverage",
+        text_format("%s and %s events%s; %s lost; unexplained reads: %s",
+                    units_time(run->ended - run->began).text,
+                    units_count(summary->coverage.events).text,
+                    summary->coverage.partial ? ", partial" : "",
+                    units_count(summary->coverage.dropped_events).text,
+                    unexplained == NOT_MEASURED ? "not measured" : units_bytes(unexplained).text));
+    put_fact(out, "Versions",
+             text_format("recorded by iopf %s, analysed by iopf " IOPF_VERSION, run->version));
+    put(out, "/facts");
+    put(out, "/section");
 }
 
 void report_html(FILE *out, const struct summary *summary, const struct report_options *options)
 {
+    static const char *const answers[] = {
+        [ANSWER_NO] = "no", [ANSWER_YES] = "yes", [ANSWER_CANNOT_TELL] = "cannot-tell"};
+    const struct chart *chart =
+        summary->chart && range_length(summary->chart->window) > 0 ? summary->chart : NULL;
+    json_object *data = page_data_new(
+        chart ? (struct range){chart->window.start + chart->shift, chart->window.end + chart->shift}
+              : (struct range){0});
     put_page_start(out, summary->run.label   ? summary->run.label
                         : summary->run.trace ? summary->run.trace
                                              : summary->run.command);
-    put(out, "<header>\n<h1>$</h1>\n<p>$</p>\n", summary->verdict.answer, summary->verdict.detail);
+    put(out, "verdict", answers[summary->verdict.input_bound], summary->verdict.answer,
+        summary->verdict.detail);
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
-        put(out, "<p class=\"note\">$</p>\n", *warning);
-    put(out, "</header>\n");
-    if (summary->total.span > 0) {
-        put_devices(out, summary);
-        put_phases(out, summary);
-    }
+        put(out, "note", *warning);
+    if (summary->total.span > 0)
+        put_time(out, summary);
     if (summary->findings.count > 0)
         put_findings(out, summary);
-    if (change_is_news(summary, CHANGE_NO_INPUT_WAIT))
-        put_what_if(out, summary);
+    if (summary->ranks.count > 1)
+        put_ranks(out, summary);
+    if (chart) {
+        put_timeline(out, chart);
+        page_data_add_run(data, summary, NULL);
+        put_steps(out, summary);
+    }
     if (summary->places.count > 0 && options->top > 0)
-        put_places(out, summary, options->top);
-    if (summary->files.count > 0)
-        put_files(out, summary);
+        put_storage(out, summary, options->top, data);
     put_recording(out, summary);
-    put(out, "</body>\n</html>\n");
+    put_page_end(out, data);
 }

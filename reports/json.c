@@ -5,46 +5,19 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-static void add_devices(json_object *root, const struct summary *summary)
+static void add_ranks(json_object *root, const struct summary *summary)
 {
-    json_object *devices = add(root, "devices", json_object_new_array());
-    ARRAY_FOR_EACH (device, summary->devices) {
-        json_object *object = append_object(devices);
-        add_text(object, "kind", device->is_gpu ? "gpu" : "cpu");
-        add_number(object, "index", device->index);
-        add_number(object, "rank", summary->run.rank);
-        add_text(object, "name", device->name);
-        add_text(object, "measured_by",
-                 device->is_sampled ? "nvml"
-                 : device->is_gpu   ? "trace"
-                                    : "trainer");
-        add_number(object, "span_ns", device->time.span);
-        add_number(object, "busy_ns", device->time.busy);
-        add_number(object, "idle_ns", device->time.idle);
-        add_number(object, "copy_only_ns", device->time.copy_only);
-        add_number(object, "collective_only_ns", device->time.collective_only);
-        add_causes(object, &device->time);
-    }
-}
-
-static void add_cards(json_object *root, const struct summary *summary)
-{
-    json_object *cards = add(root, "nvml", json_object_new_array());
-    ARRAY_FOR_EACH (card, summary->cards) {
-        json_object *object = append_object(cards);
-        add_number(object, "index", card->index);
-        add_text(object, "name", card->name);
-        add_number(object, "busy_percent", card->busy_percent);
-        add_number(object, "memory_used_bytes", card->memory_used);
-        add_number(object, "memory_total_bytes", card->memory_total);
-        add_number(object, "celsius", card->celsius);
-        add_number(object, "watts", card->watts);
-        add_number(object, "clock_percent", card->clock_percent);
-        json_object *throttled = add(object, "throttled_percent", json_object_new_object());
-        add_number(throttled, "heat", card->throttled_percent[THROTTLE_HEAT]);
-        add_number(throttled, "power_cap", card->throttled_percent[THROTTLE_POWER_CAP]);
-        add_number(throttled, "hardware", card->throttled_percent[THROTTLE_HARDWARE]);
-        add(object, "shared", json_object_new_boolean(card->is_shared));
+    json_object *ranks = add(root, "ranks", json_object_new_array());
+    ARRAY_FOR_EACH (rank, summary->ranks) {
+        json_object *object = append_object(ranks);
+        add_number(object, "rank", rank->rank);
+        add_text(object, "host", rank->host);
+        add(object, "straggler", json_object_new_boolean(rank->is_straggler));
+        add_text(object, "cause", own_loss(&rank->time) ? causes[own_cause(&rank->time)].id : NULL);
+        add_number(object, "span_ns", rank->time.span);
+        add_number(object, "own_loss_ns", own_loss(&rank->time));
+        add(object, "clock_offset_ns", json_object_new_int64(rank->clock_offset));
+        add_number(object, "clock_error_ns", rank->clock_error);
     }
 }
 
@@ -81,8 +54,10 @@ static void add_storage(json_object *root, const struct summary *summary, size_t
         add_number(object, "max_queue_depth", has_requests ? place->max_depth : NOT_MEASURED);
     }
     json_object *files = add(root, "files", json_object_new_array());
-    ARRAY_FOR_EACH (file, summary->files)
+    for (size_t index = 0; index < MIN(summary->files.count, top); index++) {
+        const struct file_summary *file = &summary->files.items[index];
         append_reads(files, file->path, file->reads, file->bytes_read, file->stall);
+    }
 }
 
 static void add_mounts(json_object *root, const struct summary *summary)
@@ -195,9 +170,9 @@ static void add_coverage(json_object *root, const struct summary *summary)
     add_number(coverage, "events", summary->coverage.events);
     add_number(coverage, "dropped_events", summary->coverage.dropped_events);
     add_number(coverage, "unexplained_bytes", summary->coverage.unexplained_bytes);
-    json_object *warnings = add(coverage, "warnings", json_object_new_array());
-    ARRAY_FOR_EACH (warning, summary->coverage.warnings)
-        json_object_array_add(warnings, string_of(*warning));
+    add_number(coverage, "totals_until_ns",
+               summary->run.folded_until ? summary->run.folded_until : NOT_MEASURED);
+    add_warnings(coverage, summary);
 }
 
 static void add_run(json_object *root, const struct summary *summary)
@@ -218,6 +193,9 @@ static void add_run(json_object *root, const struct summary *summary)
     add(run, "trace_origin_ns", facts->trace ? json_object_new_int64(facts->origin) : NULL);
     add_text(run, "cold", facts->cold_folder);
     add_text(run, "host", facts->host);
+    add_text(run, "job", facts->job);
+    add_number(run, "rank", facts->rank);
+    add_number(run, "ranks", facts->ranks ? facts->ranks : NOT_MEASURED);
     add_text(run, "iopf_version", facts->version);
     add_number(run, "recording_start_ns", facts->began);
     add_number(run, "recording_end_ns", facts->ended);
@@ -278,6 +256,8 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     add_storage(root, summary, options->top);
     add_mounts(root, summary);
     add_cards(root, summary);
+    add_workers(root, summary);
+    add_ranks(root, summary);
     add_run(root, summary);
     put_document(out, root);
 }

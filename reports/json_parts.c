@@ -95,3 +95,73 @@ json_object *new_document(void)
     add_number(root, "schema", SCHEMA);
     return root;
 }
+
+void add_devices(json_object *root, const struct summary *summary)
+{
+    json_object *devices = add(root, "devices", json_object_new_array());
+    ARRAY_FOR_EACH (device, summary->devices) {
+        json_object *object = append_object(devices);
+        add_text(object, "kind", device->is_gpu ? "gpu" : "cpu");
+        add_number(object, "index", device->index);
+        add_number(object, "rank", device->rank);
+        add_text(object, "name", device->name);
+        add_text(object, "measured_by",
+                 device->is_sampled ? "nvml"
+                 : device->is_gpu   ? "trace"
+                                    : "trainer");
+        add_number(object, "span_ns", device->time.span);
+        add_number(object, "busy_ns", device->time.busy);
+        add_number(object, "idle_ns", device->time.idle);
+        add_number(object, "copy_only_ns", device->time.copy_only);
+        add_number(object, "collective_only_ns", device->time.collective_only);
+        add_causes(object, &device->time);
+    }
+}
+
+void add_cards(json_object *root, const struct summary *summary)
+{
+    json_object *cards = add(root, "nvml", json_object_new_array());
+    ARRAY_FOR_EACH (card, summary->cards) {
+        json_object *object = append_object(cards);
+        add_number(object, "index", card->index);
+        add_text(object, "name", card->name);
+        add_number(object, "busy_percent", card->busy_percent);
+        add_number(object, "memory_used_bytes", card->memory_used);
+        add_number(object, "memory_total_bytes", card->memory_total);
+        add_number(object, "celsius", card->celsius);
+        add_number(object, "watts", card->watts);
+        add_number(object, "clock_percent", card->clock_percent);
+        json_object *throttled = add(object, "throttled_percent", json_object_new_object());
+        add_number(throttled, "heat", card->throttled_percent[THROTTLE_HEAT]);
+        add_number(throttled, "power_cap", card->throttled_percent[THROTTLE_POWER_CAP]);
+        add_number(throttled, "hardware", card->throttled_percent[THROTTLE_HARDWARE]);
+        add(object, "shared", json_object_new_boolean(card->is_shared));
+    }
+}
+
+void add_workers(json_object *root, const struct summary *summary)
+{
+    json_object *workers = add(root, "workers", json_object_new_array());
+    ARRAY_FOR_EACH (worker, summary->workers) {
+        json_object *object = append_object(workers);
+        add_number(object, "pid", worker->party.pid);
+        add_number(object, "tid", worker->party.tid);
+        add_ratio(object, "cpu", worker->cpu);
+        add_ratio(object, "storage", worker->storage);
+        add_ratio(object, "elsewhere", worker->elsewhere);
+        add_ratio(object, "runnable", worker->runnable);
+    }
+}
+
+void add_warnings(json_object *parent, const struct summary *summary)
+{
+    json_object *warnings = add(parent, "warnings", json_object_new_array());
+    ARRAY_FOR_EACH (warning, summary->coverage.warnings)
+        json_object_array_add(warnings, string_of(*warning));
+}
+
+void put_line(FILE *out, json_object *root)
+{
+    fprintf(out, "%s\n", json_object_to_json_string_ext(root, JSON_C_TO_STRING_NOSLASHESCAPE));
+    json_object_put(root);
+}

@@ -8,8 +8,9 @@
 
 json_object *new_document(void);
 
-/* Frees it. */
+/* Both free it. */
 void put_document(FILE *out, json_object *root);
+void put_line(FILE *out, json_object *root);
 
 json_object *string_of(const char *raw);
 json_object *append_object(json_object *array);
@@ -26,3 +27,7 @@ void add_ratio(json_object *parent, const char *key, double ratio);
 void add_latency(json_object *parent, const char *key, struct latency latency);
 void add_causes(json_object *parent, const struct device_time *time);
 void add_verdict(json_object *root, const struct summary *summary);
+void add_devices(json_object *root, const struct summary *summary);
+void add_cards(json_object *root, const struct summary *summary);
+void add_workers(json_object *root, const struct summary *summary);
+void add_warnings(json_object *parent, const struct summary *summary);

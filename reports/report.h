@@ -5,6 +5,11 @@
 
 #include <stdio.h>
 
+enum {
+    DEFAULT_ROWS = 10,
+    PAGE_ROWS = 200
+};
+
 struct report_options {
     size_t top;  /* how many places to list */
     bool brief;  /* text: one screen, without files or how it was recorded */
@@ -21,6 +26,7 @@ report_writer prediction_text, prediction_json;
 /* The result tables of the run file, other than `files`. */
 void report_tables(struct run_file *file, const struct summary *summary);
 
+/* The page needs each run's chart. */
 struct comparison;
 typedef void comparison_writer(FILE *out, const struct comparison *comparison,
                                const struct report_options *options);

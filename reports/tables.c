@@ -8,6 +8,7 @@ static void add_run(struct run_file *file, const struct summary *summary)
         const char *key, *value;
     } texts[] = {{"command", run->command},
                  {"label", run->label},
+                 {"job", run->job},
                  {"host", run->host},
                  {"iopf_version", run->version},
                  {"bound", summary->verdict.bound}};
@@ -31,9 +32,9 @@ static void add_run(struct run_file *file, const struct summary *summary)
 static void add_device(struct run_file *file, int64_t id, const struct device_summary *device)
 {
     const struct device_time *time = &device->time;
-    run_file_insert(file, "devices", "isisiiiii", id, device->is_gpu ? "gpu" : "cpu", device->index,
-                    device->name, time->span, time->busy, time->idle, time->copy_only,
-                    time->collective_only);
+    run_file_insert(file, "devices", "isisiiiiii", id, device->is_gpu ? "gpu" : "cpu",
+                    device->index, device->name, time->span, time->busy, time->idle,
+                    time->copy_only, time->collective_only, device->rank);
     for (int cause = 0; cause < CAUSES; cause++) {
         run_file_insert(file, "idle_causes", "isi", id, causes[cause].id, time->idle_causes[cause]);
         ARRAY_FOR_EACH (interval, device->intervals)

@@ -1,11 +1,16 @@
 #include "terminal.h"
 
 #include "base/text.h"
+#include "base/units.h"
+#include "wording.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <wchar.h>
+
+int line_width = LINE_WIDTH;
 
 /* Of printable text. */
 static int width_of(const char *text, size_t size)
@@ -21,12 +26,12 @@ static int width_of(const char *text, size_t size)
 
 void put_paragraph(FILE *out, const char *lead, const char *raw)
 {
-    char *text = text_printable(raw);
+    char *text = text_for_terminal(raw);
     int indent = fprintf(out, "%s", lead), column = indent;
     for (const char *word = text; *word;) {
         size_t size = strcspn(word, " ");
         int width = width_of(word, size);
-        if (column > indent && column + 1 + width > LINE_WIDTH)
+        if (column > indent && column + 1 + width > line_width)
             column = fprintf(out, "\n%*s", indent, "") - 1;
         else if (word != text)
             column += fprintf(out, " ");
@@ -46,7 +51,7 @@ void put_and_free(FILE *out, const char *lead, char *raw)
 
 void put_cell(FILE *out, const char *raw, int columns)
 {
-    char *text = text_printable(raw);
+    char *text = text_for_terminal(raw);
     const char *shown = text;
     int width = width_of(text, strlen(text));
     const char *dots = width > abs(columns) ? "..." : "";
@@ -59,6 +64,25 @@ void put_cell(FILE *out, const char *raw, int columns)
     fprintf(out, "%*s%s%s%*s", columns > 0 ? padding : 0, "", dots, shown,
             columns < 0 ? padding : 0, "");
     free(text);
+}
+
+void put_shares(FILE *out, const struct device_time *time, size_t limit)
+{
+    enum {
+        LABEL_WIDTH = 28,
+        OTHER_COLUMNS = 13
+    };
+    int label_width = MIN(LABEL_WIDTH, line_width - 8);
+    int bar_width = MIN(line_width, LINE_WIDTH) - label_width - OTHER_COLUMNS;
+    struct share shares[MAX_SHARES];
+    size_t count = device_shares(time, shares);
+    for (size_t index = 0; index < MIN(count, limit); index++) {
+        double percent = percent_of(shares[index].time, time->span);
+        fprintf(out, "  %-*.*s %4.0f%%", label_width, label_width, shares[index].label, percent);
+        for (int mark = 0; mark < (int)(MIN(percent, 100) / 100 * bar_width + 0.5); mark++)
+            fprintf(out, "%s%s", mark ? "" : "  ", terminal_takes_utf8 ? "\u2588" : "#");
+        fputc('\n', out);
+    }
 }
 
 void put_headline(FILE *out, const char *raw, bool colour)

@@ -10,7 +10,6 @@
 
 enum {
     NAME_WIDTH = 38,
-    BAR_WIDTH = 38,
     BRIEF_LINES = 22, /* a screen, less the two that name the files */
 };
 
@@ -28,33 +27,44 @@ static const struct detail brief_details[] = {
     {3, 1, 0, false, true}, {3, 1, 0, false, false},
 };
 
-static void put_shares(FILE *out, const struct device_time *time, size_t limit)
+static void put_rank_row(FILE *out, const struct rank_summary *rank)
 {
-    struct share shares[MAX_SHARES];
-    size_t count = device_shares(time, shares);
-    for (size_t index = 0; index < MIN(count, limit); index++) {
-        double percent = percent_of(shares[index].time, time->span);
-        fprintf(out, "  %-28s %4.0f%%", shares[index].label, percent);
-        for (int mark = 0; mark < (int)(percent / 100 * BAR_WIDTH + 0.5); mark++)
-            fputs(mark ? "#" : "  #", out);
-        fputc('\n', out);
-    }
+    const struct device_time *time = &rank->time;
+    fprintf(out, "  %6lld  ", (long long)rank->rank);
+    put_cell(out, rank->host, -20);
+    fprintf(out, " %7.0f%% %7.0f%%  %s\n", percent_of(own_loss(time), time->span),
+            percent_of(rank_waiting(time), time->span), rank_remark(rank));
+}
+
+static void put_ranks(FILE *out, const struct summary *summary)
+{
+    fprintf(out, "\n  %6s  %-20s %8s %8s\n", "Rank", "Host", "own loss", "waiting");
+    const struct rank_summary *rows[LISTED_RANKS];
+    for (size_t index = 0, count = ranks_to_list(summary, rows); index < count; index++)
+        put_rank_row(out, rows[index]);
+    if (summary->ranks.count > LISTED_RANKS)
+        put_and_free(out, "", rank_spread_sentence(summary));
 }
 
 static void put_devices(FILE *out, const struct summary *summary, bool brief, size_t shares)
 {
     char *window = window_phrase(summary);
-    if (brief && summary->devices.count > 1) {
-        put_and_free(out, "", text_format("All GPUs over %s", window));
+    bool has_ranks = summary->ranks.count > 1;
+    bool are_listed = summary->devices.count <= (brief ? 1 : LISTED_DEVICES);
+    if (has_ranks || !are_listed) {
+        put_and_free(out, "", text_format("%s over %s", total_title(summary), window));
         put_shares(out, &summary->total, shares);
-    } else {
-        ARRAY_FOR_EACH (device, summary->devices) {
-            char *title = device_title(device);
-            put_and_free(out, "", text_format("%s over %s", title, window));
-            put_shares(out, &device->time, shares);
-            free(title);
-        }
     }
+    for (size_t index = 0; are_listed && index < summary->devices.count; index++) {
+        const struct device_summary *device = &summary->devices.items[index];
+        char *title = device_title(device);
+        put_and_free(out, "",
+                     has_ranks ? text_copy(title) : text_format("%s over %s", title, window));
+        put_shares(out, &device->time, shares);
+        free(title);
+    }
+    if (has_ranks && !brief)
+        put_ranks(out, summary);
     free(window);
 }
 
@@ -89,11 +99,12 @@ static void put_places(FILE *out, const struct summary *summary, size_t top, boo
     }
 }
 
-static void put_files(FILE *out, const struct summary *summary)
+static void put_files(FILE *out, const struct summary *summary, size_t top)
 {
     fprintf(out, "\n%-*s %10s %8s %8s\n", NAME_WIDTH + 2, "Slowest files", "reads", "bytes",
             "blocked");
-    ARRAY_FOR_EACH (file, summary->files) {
+    for (size_t index = 0; index < MIN(summary->files.count, top); index++) {
+        const struct file_summary *file = &summary->files.items[index];
         put_storage_row(out, file->path, file->reads, file->bytes_read, file->stall);
         fputc('\n', out);
     }
@@ -106,7 +117,7 @@ static void put_findings(FILE *out, const struct summary *summary, size_t limit)
         const struct finding *finding = &summary->findings.items[index];
         put_and_free(out, "- ", text_format("%s %s", finding->text, finding->cure));
         /* Unbroken, so that it can be pasted. */
-        char *command = text_printable(finding->command ? finding->command : "");
+        char *command = text_for_terminal(finding->command ? finding->command : "");
         if (*command)
             fprintf(out, "    %s\n", command);
         free(command);
@@ -185,6 +196,8 @@ static void put_recording(FILE *out, const struct summary *summary)
     put_paragraph(out, "Command: ", run->command);
     if (run->label)
         put_paragraph(out, "Label: ", run->label);
+    if (run->job)
+        put_paragraph(out, "Batch job: ", run->job);
     char *ending = ending_phrase(run);
     put_and_free(out, "Recorded: ",
                  text_format("%s on %s, %s events; %s", units_time(run->ended - run->began).text,
@@ -204,7 +217,7 @@ static void put_report(FILE *out, const struct summary *summary,
     if (summary->places.count > 0 && MIN(options->top, detail.places) > 0)
         put_places(out, summary, MIN(options->top, detail.places), options->brief);
     if (summary->files.count > 0 && !options->brief)
-        put_files(out, summary);
+        put_files(out, summary, options->top);
     if (summary->findings.count > 0)
         put_findings(out, summary, detail.findings);
     if (!options->brief)

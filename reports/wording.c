@@ -1,5 +1,6 @@
 #include "wording.h"
 
+#include "base/statistics.h"
 #include "base/units.h"
 
 #include <stdio.h>
@@ -9,16 +10,20 @@
 size_t device_shares(const struct device_time *time, struct share shares[MAX_SHARES])
 {
     struct share all[MAX_SHARES] = {
-        {"compute", "Computing", time->busy - time->copy_only - time->collective_only},
-        {"copy", "Only copying", time->copy_only},
-        {"collective", "Only in collectives", time->collective_only},
+        {"compute", "Computing", time->busy - time->copy_only - time->collective_only, false,
+         "The device was doing the training itself."},
+        {"copy", "Only copying", time->copy_only, false,
+         "The GPU was moving data, and running no kernel."},
+        {"collective", "Only in collectives", time->collective_only, false,
+         "The GPU was exchanging results with other ranks, or waiting for them."},
     };
     enum cause ranking[CAUSES];
     rank_causes(time, ranking);
     for (int rank = 0; rank < CAUSES; rank++) {
         const struct cause_info *cause = &causes[ranking[rank]];
-        all[MAX_SHARES - CAUSES + rank] = (struct share){
-            cause->id, cause->label, time->idle_causes[ranking[rank]], cause->is_input};
+        all[MAX_SHARES - CAUSES + rank] =
+            (struct share){cause->id, cause->label, time->idle_causes[ranking[rank]],
+                           cause->is_input, cause->explanation};
     }
     size_t count = 0;
     for (size_t index = 0; index < MAX_SHARES; index++)
@@ -29,8 +34,69 @@ size_t device_shares(const struct device_time *time, struct share shares[MAX_SHA
 
 char *device_title(const struct device_summary *device)
 {
-    return device->is_gpu ? text_format("GPU %lld (%s)", (long long)device->index, device->name)
-                          : text_format("Trainer (%s)", device->name);
+    char rank[40] = "";
+    if (device->rank != NOT_MEASURED)
+        snprintf(rank, sizeof rank, "Rank %lld: ", (long long)device->rank);
+    return device->is_gpu
+               ? text_format("%sGPU %lld (%s)", rank, (long long)device->index, device->name)
+               : text_format("%sTrainer (%s)", rank, device->name);
+}
+
+const char *total_title(const struct summary *summary)
+{
+    return summary->ranks.count > 1 ? "All ranks, with waits given to their cause," : "All GPUs";
+}
+
+static double loss_percent(const struct rank_summary *rank)
+{
+    return percent_of(own_loss(&rank->time), rank->time.span);
+}
+
+static bool is_worse(const struct rank_summary *a, const struct rank_summary *b)
+{
+    return a->is_straggler != b->is_straggler ? a->is_straggler : loss_percent(a) > loss_percent(b);
+}
+
+size_t ranks_to_list(const struct summary *summary, const struct rank_summary *rows[LISTED_RANKS])
+{
+    size_t count = 0;
+    ARRAY_FOR_EACH (rank, summary->ranks) {
+        size_t at = count;
+        count += count < LISTED_RANKS;
+        for (; summary->ranks.count > LISTED_RANKS && at > 0 && is_worse(rank, rows[at - 1]); at--)
+            if (at < LISTED_RANKS)
+                rows[at] = rows[at - 1];
+        if (at < LISTED_RANKS)
+            rows[at] = rank;
+    }
+    return count;
+}
+
+int64_t rank_waiting(const struct device_time *time)
+{
+    return time->idle_causes[CAUSE_OTHER_RANK] + time->collective_only;
+}
+
+const char *rank_remark(const struct rank_summary *rank)
+{
+    return !rank->is_straggler       ? ""
+           : loss_percent(rank) >= 1 ? causes[own_cause(&rank->time)].label
+                                     : "Slow";
+}
+
+char *rank_spread_sentence(const struct summary *summary)
+{
+    size_t count = summary->ranks.count;
+    double *losses = checked(calloc(count, sizeof *losses));
+    for (size_t index = 0; index < count; index++)
+        losses[index] = loss_percent(&summary->ranks.items[index]);
+    double median = statistics_median(losses, count);
+    char *text =
+        text_format("Over all %zu ranks, the own loss runs from %.0f%% to %.0f%%. Its median is "
+                    "%.0f%%, and nine in ten lose %.0f%% or less.",
+                    count, losses[0], losses[count - 1], median, losses[(count - 1) * 9 / 10]);
+    free(losses);
+    return text;
 }
 
 char *window_phrase(const struct summary *summary)
@@ -83,6 +149,11 @@ char *card_phrase(const struct card_summary *card)
         fprintf(out, ", %lld W", (long long)card->watts);
     if (card->celsius != NOT_MEASURED)
         fprintf(out, ", up to %lld C", (long long)card->celsius);
+    if (card->throttled_percent[THROTTLE_HEAT] > 0 ||
+        card->throttled_percent[THROTTLE_HARDWARE] > 0)
+        fputs(", throttled", out);
+    else if (card->throttled_percent[THROTTLE_POWER_CAP] > 0)
+        fputs(", at its power cap", out);
     fclose(out);
     return text;
 }

@@ -9,16 +9,27 @@ struct share {
     const char *label;
     int64_t time;
     bool is_input;
+    const char *explanation;
 };
 
 enum {
-    MAX_SHARES = CAUSES + 3
+    MAX_SHARES = CAUSES + 3,
+    LISTED_DEVICES = 8, /* more are shown as one */
+    LISTED_RANKS = 10,
 };
 
 /* The busy time, then the idle causes by size. Leaves out what would round to 0%. */
 size_t device_shares(const struct device_time *time, struct share shares[MAX_SHARES]);
 
 char *device_title(const struct device_summary *device);
+const char *total_title(const struct summary *summary);
+
+/* All of them if they are few, and otherwise those that lose most. Returns their count. */
+size_t ranks_to_list(const struct summary *summary, const struct rank_summary *rows[LISTED_RANKS]);
+int64_t rank_waiting(const struct device_time *time);
+const char *rank_remark(const struct rank_summary *rank);
+char *rank_spread_sentence(const struct summary *summary);
+
 char *window_phrase(const struct summary *summary);
 char *mount_phrase(const struct mount_summary *mount);
 char *card_phrase(const struct card_summary *card);

@@ -22,6 +22,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 static struct {
     struct record_origin origin;
+    struct rank rank;
     bool announced;
     _Atomic bool directory_recorded;
     _Atomic unsigned hidden_io_recorded; /* one bit for each way */
@@ -56,8 +57,8 @@ static bool announce(uint64_t now)
     thread.writer.origin = process.origin;
     thread.writer.origin.tid = (uint32_t)SYSCALL(SYS_gettid);
     if (!process.announced) {
-        struct process_record record = {{RECORD_PROCESS, .time = now},
-                                        (uint32_t)SYSCALL(SYS_getppid)};
+        struct process_record record = {
+            {RECORD_PROCESS, .time = now}, (uint32_t)SYSCALL(SYS_getppid), process.rank};
         if (!write_in_order(&record.head, sizeof record, program_invocation_short_name))
             return false;
         process.announced = true;
@@ -211,6 +212,7 @@ __attribute__((constructor)) static void start_probe(void)
     if (spool_attach()) {
         process.has_exit_key = pthread_key_create(&process.exit_key, end_thread) == 0 &&
                                process.exit_key < KEYS_WITHOUT_ALLOCATION;
+        process.rank = rank_from_environment();
         links_init();
         begin_image(new_image());
         if (__register_atfork(before_fork, marks_end_fork, after_fork_in_child, NULL) != 0)

@@ -1,165 +1,200 @@
+/* Finds a run's ranks, has each analysed over the same steps, and joins the results. */
 #include "analyze/analyze.h"
 
-#include "analyze/cards.h"
-#include "analyze/evidence.h"
-#include "analyze/roles.h"
-#include "analyze/trainers.h"
-#include "base/units.h"
+#include "analyze/local_ranks.h"
+#include "analyze/ranks.h"
 
 #include <sys/param.h>
 
-#define CATCH_UP_PERIOD_NS (20 * MILLISECOND)
-
-struct attribution {
-    struct range window;
-    struct timelines timelines;
-    struct storage *storage;
-    struct devices *devices;
-    struct devices *cold_devices; /* over a cold first epoch, or NULL */
-    struct pipeline_meter *meter;
-    struct script *script; /* or NULL */
-    int64_t caught_up_at;
-    double *work_in_window; /* by thread */
+struct job {
+    const struct stream *streams;
+    size_t stream_count;
+    const struct analysis_request *request;
+    struct local_ranks *locals; /* by stream */
+    struct team team;
+    struct rhythm reference;
+    int64_t events, dropped_events;
 };
 
-static void take_settled(void *context, int64_t thread, const struct slice *slice)
+/* The first rank chooses the window, and those that can be lined up with it follow. */
+static struct window_request window_for(const struct job *job, const struct solo *solo,
+                                        struct alignment alignment)
 {
-    struct attribution *pass = context;
-    storage_add_stall(pass->storage, slice);
-    pipeline_add_slice(pass->meter, thread, slice);
-    int64_t work = slice->file ? range_length(slice->time) : slice->cpu + slice->runnable;
-    pass->work_in_window[thread] += (double)work / (double)range_length(slice->time) *
-                                    (double)range_overlap(slice->time, pass->window);
+    struct window_request asked = job->request->window;
+    if (job->team.members.count == 0 || asked.kind == WINDOW_ALL ||
+        (alignment.error == NOT_MEASURED && asked.kind != WINDOW_RANGE))
+        return asked;
+    const struct summary *first = &job->team.members.items[0].summary;
+    struct range range = {MAX(first->window.start, first->run.folded_until) - alignment.shift,
+                          first->window.end - alignment.shift};
+    struct range recorded = {solo->survey.run.began, solo->survey.run.ended};
+    if (asked.kind != WINDOW_RANGE && range_overlap(range, recorded) == 0)
+        return asked;
+    return (struct window_request){WINDOW_RANGE, range, first->window.kind,
+                                   first->window.description};
 }
 
-static void attribute(void *context, const struct event *event)
+static struct alignment align(struct job *job, const struct solo *solo, size_t stream)
 {
-    struct attribution *pass = context;
-    struct target target = storage_add(pass->storage, event);
-    timelines_add(&pass->timelines, event, target);
-    pipeline_add_event(pass->meter, event, target);
-    if (pass->script && target.place && event->end >= pass->window.start &&
-        event->end <= pass->window.end)
-        script_add(pass->script, event, target, storage_file(pass->storage, target.file));
-    devices_add(pass->devices, event);
-    if (pass->cold_devices)
-        devices_add(pass->cold_devices, event);
-    if (event->time - pass->caught_up_at >= CATCH_UP_PERIOD_NS) {
-        pass->caught_up_at = event->time;
-        int64_t cold =
-            pass->cold_devices ? devices_catch_up(pass->cold_devices, event->time) : INT64_MAX;
-        int64_t steady = devices_catch_up(pass->devices, event->time);
-        pass->timelines.unexplained_from = MIN(cold, steady);
-        timelines_forget_ended(&pass->timelines);
+    struct rhythm rhythm = rhythm_of(&solo->beats, &solo->survey.run);
+    if (job->team.members.count == 0) {
+        job->reference = rhythm;
+        job->team.steps = (struct job_steps){
+            checked(calloc(rhythm.steps.count + 1, sizeof(struct step_loss))), rhythm.steps.count};
+        return (struct alignment){.steps_match = rhythm.steps.count > 0};
     }
+    struct alignment alignment = clocks_align(&job->reference, &rhythm);
+    rhythm_free(&rhythm);
+    /* Ranks of one recording have one clock. */
+    const struct member *previous = &job->team.members.items[job->team.members.count - 1];
+    if (previous->stream == stream) {
+        alignment.shift = previous->alignment.shift;
+        alignment.clock_offset = previous->alignment.clock_offset;
+        alignment.error = previous->alignment.error;
+    }
+    return alignment;
 }
 
-static void judge_cold_epoch(struct summary *summary, struct devices *devices, double starved_share,
-                             const struct evidence *evidence)
+/* Recordings that name no rank are numbered as they come. */
+static void give_rank(const struct job *job, struct run_facts *run)
 {
-    struct summary cold = {0};
-    devices_finish(devices, starved_share, &cold);
-    verdict_reach(&cold, evidence->doubts);
-    struct range range = evidence->window->cold_epoch;
-    summary->phases.cold_epoch =
-        (struct cold_epoch){range.start, range.end,          NOT_MEASURED,
-                            cold.total,  cold.verdict.bound, cold.verdict.input_bound};
-    summary_free(&cold);
+    size_t count = job->team.members.count;
+    if (run->rank == NOT_MEASURED)
+        run->rank = count ? job->team.members.items[count - 1].summary.run.rank + 1 : 0;
 }
 
-static void conclude(struct summary *summary, const struct evidence *evidence)
+static bool add_member(struct job *job, struct solo *solo, size_t stream, bool is_alone,
+                       struct error *error)
 {
-    summary->window.start = evidence->window->range.start;
-    summary->window.end = evidence->window->range.end;
-    summary->window.kind = evidence->window->kind;
-    summary->window.description = evidence->window->description;
-    cards_summarize(evidence->survey, evidence->window->range, summary);
-    verdict_reach(summary, evidence->doubts);
-    phases_describe(summary, evidence);
-    summary->metric = figures_summarize(&evidence->survey->figures, evidence->window->range);
-    outlook_describe(summary, evidence);
-    loads_predict(summary, evidence);
-    findings_add(summary, evidence);
-    coverage_describe(summary, evidence->survey, evidence->doubts);
-    coverage_describe_options(summary, evidence->was_cached_from_start);
+    if (!solo_listen(solo, error))
+        return false;
+    give_rank(job, &solo->survey.run);
+    struct member member = {.alignment = align(job, solo, stream), stream};
+    struct analysis_request request = *job->request;
+    member.window = request.window = window_for(job, solo, member.alignment);
+    request.wants_chart &= is_alone;
+    request.script = is_alone ? request.script : NULL;
+    solo->shift = member.alignment.shift;
+    size_t steps = solo->beats.steps.beats.count;
+    if (member.alignment.steps_match)
+        solo->losses = checked(calloc(steps, sizeof *solo->losses));
+    if (!solo_judge(solo, &request, &member.summary, error))
+        return false;
+    if (solo->losses)
+        ranks_add_steps(&job->team.steps, solo->losses, steps, member.alignment.step_shift);
+    member.doubts = solo->doubts;
+    *ARRAY_ADD(job->team.members) = member;
+    return true;
 }
 
-static bool explain_window(struct run *run, const struct analysis_request *request,
-                           struct survey *survey, struct evidence *evidence,
-                           struct summary *summary, struct error *error)
+static bool add_local_ranks(struct job *job, size_t stream, struct error *error)
 {
-    const struct window *window = evidence->window;
-    bool linked = roles_assign(survey, window->cold_epoch.end ? window->cold_epoch.start
-                                                              : window->range.start);
-    struct attribution pass = {window->range, .script = request->script};
-    pass.work_in_window = checked(calloc(survey->threads.count, sizeof(double)));
-    size_t places = survey->places.chosen.count;
-    double *idle_by_place =
-        checked(calloc(2 * places, sizeof(double))); /* the cold epoch's follow */
-    timelines_init(&pass.timelines, survey, take_settled, &pass);
-    struct host host = {&pass.timelines,
-                        feeders_new(&pass.timelines, window->cold_epoch.start, window->range.start),
-                        linked || roles_trainer_reads(survey, window->range) ||
-                            doubts_loading_is_marked(evidence),
-                        linked, turnover_find(survey)};
-    pass.storage = storage_new(survey, window->range, request->top_files, request->file_totals,
-                               request->context);
-    pass.meter = pipeline_meter_new(&pass.timelines, window->range);
-    pass.devices = devices_new(&host, window, evidence->trainer, idle_by_place);
-    if (window->cold_epoch.end)
-        pass.cold_devices = devices_new(&host, &(struct window){window->cold_epoch},
-                                        evidence->trainer, idle_by_place + places);
-
-    bool read = run_read_events(run, attribute, &pass, error);
-    timelines_settle_all(&pass.timelines);
-    evidence->pipeline = pipeline_finish(pass.meter);
-    double starved_share =
-        MIN(evidence->pipeline.loader_cpu / (evidence->pipeline.trainer_runnable + 1), 1);
-    evidence->losses = devices_finish(pass.devices, starved_share, summary);
-    bool was_cached = storage_was_cached_from_start(pass.storage);
-    int64_t device_bytes_explained = storage_finish(pass.storage, idle_by_place, summary);
-    evidence->doubts = doubts_find(evidence, pass.work_in_window, linked);
-    evidence->was_cached_from_start = was_cached;
-    bool reads_were_missed = coverage_reconcile(summary, survey, device_bytes_explained);
-    evidence->doubts.unseen_reads = reads_were_missed && !linked;
-    if (pass.cold_devices)
-        judge_cold_epoch(summary, pass.cold_devices, starved_share, evidence);
-    feeders_free(host.feeders);
-    turnover_free(&host.turnover);
-    timelines_free(&pass.timelines);
-    free(idle_by_place);
-    free(pass.work_in_window);
-    return read;
+    struct local_ranks *local = &job->locals[stream];
+    run_expect_more_passes(local->whole->run, (double)(ANALYSIS_PASSES * local->ranks.count + 1) /
+                                                  (double)job->stream_count);
+    bool done = true;
+    for (size_t index = 0; done && index < local->ranks.count; index++) {
+        struct stream view = local_ranks_show(local, local->ranks.items[index]);
+        struct solo solo;
+        done = solo_survey(&solo, &view, error) && add_member(job, &solo, stream, false, error);
+        solo_free(&solo);
+    }
+    return done;
 }
 
-static bool analyze_surveyed(struct run *run, const struct analysis_request *request,
-                             struct survey *survey, struct summary *summary, struct error *error)
+/* Sets `summary` at once if the job has no ranks. */
+static bool add_stream(struct job *job, size_t stream, struct summary *summary, struct error *error)
 {
-    struct beats beats;
-    struct window window;
-    struct evidence evidence = {survey, &beats, &window, trainers_find(survey)};
-    bool done =
-        beats_listen(&beats, run, survey, evidence.trainer, roles_assign(survey, 0), error) &&
-        window_choose(&window, request->window, &beats, survey, evidence.trainer, error) &&
-        explain_window(run, request, survey, &evidence, summary, error);
+    struct solo solo;
+    bool done = solo_survey(&solo, &job->streams[stream], error);
+    if (done)
+        local_ranks_find(&job->locals[stream], &job->streams[stream], &solo.survey);
+    add_amount(&job->events, solo.survey.events);
+    add_amount(&job->dropped_events, solo.survey.dropped_events);
+    bool has_several = job->locals[stream].ranks.count > 1, is_alone = job->stream_count == 1;
+    if (done && is_alone && solo.survey.run.ranks <= 1)
+        done = solo_listen(&solo, error) && solo_judge(&solo, job->request, summary, error);
+    else if (done && !has_several)
+        done = add_member(job, &solo, stream, is_alone, error);
+    solo_free(&solo);
+    return done && (!has_several || add_local_ranks(job, stream, error));
+}
+
+/* Which rank to show in detail is known only once all have been judged. */
+static bool add_detail(struct job *job, struct member *focus, struct error *error)
+{
+    const struct analysis_request *asked = job->request;
+    if (job->team.members.count == 1 || (!asked->wants_chart && !asked->script))
+        return true;
+    struct local_ranks *local = &job->locals[focus->stream];
+    struct stream stream = local->ranks.count > 1 ? local_ranks_show(local, focus->summary.run.rank)
+                                                  : job->streams[focus->stream];
+    struct analysis_request request = {focus->window, .script = asked->script,
+                                       .wants_chart = asked->wants_chart};
+    struct solo solo;
+    struct summary again;
+    bool done = solo_survey(&solo, &stream, error) && solo_listen(&solo, error) &&
+                solo_judge(&solo, &request, &again, error);
+    solo_free(&solo);
     if (done) {
-        summary->run = survey->run;
-        survey->run_is_handed_over = true;
-        conclude(summary, &evidence);
+        focus->summary.chart = again.chart;
+        again.chart = NULL;
+        summary_free(&again);
     }
-    beats_free(&beats);
+    return done;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    const struct member *left = a, *right = b;
+    return ORDER(left->summary.run.rank, right->summary.run.rank);
+}
+
+static bool join(struct job *job, struct summary *summary, struct error *error)
+{
+    ARRAY_SORT(job->team.members, by_rank);
+    const struct member *members = job->team.members.items;
+    for (size_t index = 1; index < job->team.members.count; index++)
+        if (by_rank(&members[index - 1], &members[index]) == 0)
+            return run_damaged(job->streams->run, error);
+    struct member *focus = ranks_focus(&job->team);
+    if (!add_detail(job, focus, error))
+        return false;
+    ranks_combine(&job->team, focus, summary);
+    summary->coverage.events = job->events;
+    summary->coverage.dropped_events = job->dropped_events;
+    return true;
+}
+
+bool analyze_streams(const struct stream *streams, size_t count,
+                     const struct analysis_request *request, struct summary *summary,
+                     struct error *error)
+{
+    *summary = (struct summary){0};
+    struct job job = {streams, count, request, checked(calloc(count, sizeof *job.locals))};
+    bool done = true;
+    for (size_t stream = 0; done && stream < count; stream++)
+        done = add_stream(&job, stream, summary, error);
+    done = done && (job.team.members.count == 0 || join(&job, summary, error));
+    ARRAY_FOR_EACH (member, job.team.members)
+        summary_free(&member->summary);
+    for (size_t stream = 0; stream < count; stream++)
+        local_ranks_free(&job.locals[stream]);
+    rhythm_free(&job.reference);
+    free(job.team.members.items);
+    free(job.team.steps.worst);
+    free(job.locals);
     return done;
 }
 
 bool analyze(struct run *run, const struct analysis_request *request, struct summary *summary,
              struct error *error)
 {
-    *summary = (struct summary){0};
-    struct survey survey;
-    bool done =
-        survey_run(&survey, run, error) && analyze_surveyed(run, request, &survey, summary, error);
-    survey_free(&survey);
-    if (!done)
-        summary_free(summary);
+    size_t count = (size_t)run_recordings(run);
+    struct stream *streams = checked(calloc(count, sizeof *streams));
+    for (size_t index = 0; index < count; index++)
+        streams[index] = run_stream(run, (int64_t)index);
+    bool done = analyze_streams(streams, count, request, summary, error);
+    free(streams);
     return done;
 }

@@ -164,6 +164,9 @@ static void hear_gpu_work(struct listener *listener, const struct event *event)
     if (listener->step_kernel && gpus_kernel_of(listener->survey, event) == listener->step_kernel)
         add_beat(&listener->kernels, listener->totals, event->start);
     add_amount(&listener->totals.effort, event->end - event->start);
+    if (gpus_is_collective(listener->survey, event) &&
+        listener->beats->collective_ends.count < MAX_BEATS)
+        *ARRAY_ADD(listener->beats->collective_ends) = event->end;
     add_amount(&listener->totals.gpu_time, event->end - event->start);
 }
 
@@ -278,13 +281,13 @@ static void choose_epochs(struct listener *listener)
         passes_find(&listener->passes, &beats->epoch_starts);
 }
 
-bool beats_listen(struct beats *beats, struct run *run, struct survey *survey, int64_t trainer,
-                  bool linked, struct error *error)
+bool beats_listen(struct beats *beats, const struct stream *stream, struct survey *survey,
+                  int64_t trainer, bool linked, struct error *error)
 {
     *beats = (struct beats){.pulses.resolution = PULSE_RESOLUTION_NS};
     struct listener listener = {beats, survey, trainer, linked, gpus_step_kernel(survey)};
     listener.last_data_calls = checked(calloc(survey->threads.count, sizeof(struct range)));
-    bool read = run_read_events(run, listen, &listener, error);
+    bool read = stream_read(stream, listen, &listener, error);
     choose_steps(&listener);
     choose_epochs(&listener);
     passes_free(&listener.passes);
@@ -312,4 +315,5 @@ void beats_free(struct beats *beats)
     free(beats->pulses.beats.items);
     free(beats->steps.beats.items);
     free(beats->epoch_starts.items);
+    free(beats->collective_ends.items);
 }

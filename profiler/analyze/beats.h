@@ -26,6 +26,7 @@ struct beats {
     /* The starts of GPU work, or with no GPU the moments at which the trainer meets its input. */
     struct beat_list pulses;
     struct beat_list steps;
+    time_array collective_ends; /* the first of them, which all ranks reach together */
     enum step_source step_source;
     int64_t first_epoch_start; /* or 0 */
     time_array epoch_starts;   /* of the second and later epochs */
@@ -37,8 +38,8 @@ struct beats {
 };
 
 /* Needs the roles. `linked` is what roles_assign() returned. Free the beats in any case. */
-bool beats_listen(struct beats *beats, struct run *run, struct survey *survey, int64_t trainer,
-                  bool linked, struct error *error);
+bool beats_listen(struct beats *beats, const struct stream *stream, struct survey *survey,
+                  int64_t trainer, bool linked, struct error *error);
 
 /* The index of the first beat at or after `time`, or their count. */
 size_t beats_find(const struct beat_list *list, int64_t time);

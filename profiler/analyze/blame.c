@@ -45,6 +45,13 @@ void blame_add_scaled(struct blame *blame, const struct blame *other, double fac
         blame->causes[cause] += factor * other->causes[cause];
     if (other->parts[PART_REPORTING] * factor > blame->parts[PART_REPORTING] / 8)
         blame->reported_to = other->reported_to;
+    if (other->worker == blame->worker) {
+        blame->worker_time += factor * other->worker_time;
+    } else if (factor * other->worker_time > blame->worker_time) {
+        blame->worker = other->worker;
+        blame->relay = other->relay;
+        blame->worker_time = factor * other->worker_time;
+    }
     for (int part = 0; part < PARTS; part++)
         blame->parts[part] += factor * other->parts[part];
     for (int index = 0; index < BLAMED_PLACES; index++)

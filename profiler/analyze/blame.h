@@ -22,6 +22,10 @@ struct blame {
     double causes[CAUSES];
     double parts[PARTS];
     int64_t reported_to; /* a thread of that process, or 0 for a peer */
+    /* The supplier behind most of PART_AWAITED, and one that stood between, such as a pin-memory
+     * thread. Both are actors, or 0. */
+    uint32_t worker, relay;
+    double worker_time;
     /* The largest few. The storage time of any others is in `causes` only. */
     struct blamed_place {
         uint32_t place;

@@ -34,6 +34,8 @@ static void describe_gpu(struct summary *summary, const struct survey *survey)
         if (card->is_shared)
             WARN("Another program was using GPU %lld of nvidia-smi too, and its work is not seen.",
                  (long long)card->index);
+    if (strcmp(summary->window.kind, "recent") == 0)
+        return;
     ARRAY_FOR_EACH (process, survey->processes) {
         if (process->used_gpu && process->gpu_unfinished && !process->gpu_was_stopped) {
             WARN("The job's last GPU work is missing, since it was never flushed.");
@@ -131,7 +133,7 @@ void coverage_describe(struct summary *summary, const struct survey *survey, str
         describe_import(summary, survey);
         return;
     }
-    if (!survey->ended)
+    if (!survey->ended && strcmp(summary->window.kind, "recent") != 0)
         WARN("This run is partial: it is still being recorded, or iopf was stopped.");
     if (!survey->began) {
         WARN("The recording never began; use a shorter --delay.");

@@ -59,7 +59,7 @@ struct devices {
 };
 
 struct devices *devices_new(const struct host *host, const struct window *window, int64_t trainer,
-                            double *idle_by_place)
+                            double *idle_by_place, struct booking_tap tap)
 {
     struct devices *devices = NEW(struct devices);
     const struct survey *survey = devices->survey = host->timelines->survey;
@@ -70,6 +70,8 @@ struct devices *devices_new(const struct host *host, const struct window *window
         device->ledger.survey = survey;
         device->ledger.idle_by_place = idle_by_place;
         device->ledger.window = window->range;
+        device->ledger.device = index;
+        device->ledger.tap = tap;
         device->trainer = trainer;
         if (index < survey->gpus.count) {
             const struct gpu_facts *gpu = &survey->gpus.items[index];
@@ -119,11 +121,7 @@ static enum work_class class_of(const struct survey *survey, const struct event 
 {
     if (event->gpu_work.work == GPU_COPY)
         return WORK_COPY;
-    size_t name = (size_t)event->gpu_work.detail;
-    return event->gpu_work.work == GPU_KERNEL && name < survey->kernels.count &&
-                   survey->kernels.items[name].is_collective
-               ? WORK_COLLECTIVE
-               : WORK_COMPUTE;
+    return gpus_is_collective(survey, event) ? WORK_COLLECTIVE : WORK_COMPUTE;
 }
 
 /* A loader's threads synchronise too, for their copies, without holding the trainer up. */
@@ -240,10 +238,13 @@ static int64_t explain_gaps(struct devices *devices, int64_t ripe)
     return earliest;
 }
 
+/* Piece by piece, so that its gaps have their true bounds. */
 static void book_trainer(struct devices *devices, struct device *device, struct range range)
 {
-    ledger_book(&device->ledger, range,
-                &(struct entry){devices->host, device->trainer, CAUSE_UNKNOWN});
+    struct piece piece;
+    while (timeline_next(&devices->host->timelines->threads[device->trainer], &range, &piece))
+        ledger_book(&device->ledger, piece.time,
+                    &(struct entry){devices->host, device->trainer, CAUSE_UNKNOWN});
 }
 
 /* The trainer's present call is not known until it returns, and a wait that has timed out is not

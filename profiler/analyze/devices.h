@@ -11,7 +11,7 @@ struct devices;
 
 /* With no GPU in the survey, `trainer` stands in for one. */
 struct devices *devices_new(const struct host *host, const struct window *window, int64_t trainer,
-                            double *idle_by_place);
+                            double *idle_by_place, struct booking_tap tap);
 void devices_add(struct devices *devices, const struct event *event);
 
 /* Explains what is ripe at `now`. Returns the earliest time that is still to be explained. */

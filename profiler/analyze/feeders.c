@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#define RECENT_NS SECOND
+#define PROFILED_NS SECOND
 #define PROFILE_STEP_NS (100 * MILLISECOND) /* waits this close share a profile */
 
 enum {
@@ -224,7 +224,7 @@ static struct blame recent_work(struct feeders *feeders, int64_t actor, struct r
 {
     struct actor *state = actor_state(feeders, actor);
     int64_t phase_start = phase_start_at(feeders, wait.end);
-    int64_t recent = MIN(wait.end - phase_start, RECENT_NS);
+    int64_t recent = MIN(wait.end - phase_start, PROFILED_NS);
     int64_t length = MAX(MAX(recent, range_length(wait)), state->batch_time);
     struct profile *profile =
         &state->profiles[(uint64_t)wait.end / PROFILE_STEP_NS % PROFILES_KEPT];
@@ -269,6 +269,15 @@ static void update_alive(const struct feeders *feeders, struct queue *queue, int
     queue->alive.count = kept;
 }
 
+/* One whose work was mostly to wait for another only passed that one's batches on. */
+static void name_supplier(struct blame *work, int64_t actor)
+{
+    bool is_relay = work->worker_time > blame_total(work) / 2;
+    work->relay = is_relay ? (uint32_t)actor : 0;
+    work->worker = is_relay ? work->worker : (uint32_t)actor;
+    work->worker_time = blame_total(work);
+}
+
 /* Batches arrive in order, so whoever ends a wait may not be who held it up. Take the busiest of
  * the feeders that worked through most of it; where they took turns, the busiest of any. */
 static void split_as_busiest(struct feeders *feeders, const struct feeder *candidates, size_t count,
@@ -291,6 +300,7 @@ static void split_as_busiest(struct feeders *feeders, const struct feeder *candi
             recent = during;
         if ((worked >= most && !best_worked_most) || blame_total(&recent) > blame_total(&best)) {
             best = recent;
+            name_supplier(&best, feeder.actor);
             best_worked_most = worked >= most;
         }
     }

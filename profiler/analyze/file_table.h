@@ -4,9 +4,6 @@
 
 #include "analyze/survey.h"
 
-/* May get one path several times. */
-typedef void file_totals_handler(void *context, const struct file_totals *totals);
-
 struct tally {
     int64_t reads;
     int64_t bytes_read;

@@ -45,7 +45,7 @@ static void add_status(struct survey *survey, const struct event *event)
         process->gpu_unfinished = status == GPU_TRACING;
     if (status == GPU_FAILED && !survey->gpu_failure)
         survey->gpu_failure = text_copy(event->text);
-    if (status == GPU_TRACING && survey->delayed &&
+    if (status == GPU_TRACING && survey->delayed && event->end > survey->run.began &&
         event->end - survey->run.began < DELAYED_START_NS)
         ranges_add(&survey->losses, (struct range){survey->run.began, event->end}, 0);
 }
@@ -203,4 +203,11 @@ size_t gpus_device_of(const struct survey *survey, const struct event *work)
 {
     const struct gpu_binding *binding = find_binding(survey, work->thread, work->gpu_work.ordinal);
     return binding && binding->active.end ? binding->device : SIZE_MAX;
+}
+
+bool gpus_is_collective(const struct survey *survey, const struct event *work)
+{
+    size_t name = (size_t)work->gpu_work.detail;
+    return work->gpu_work.work == GPU_KERNEL && name < survey->kernels.count &&
+           survey->kernels.items[name].is_collective;
 }

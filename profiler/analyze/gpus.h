@@ -14,3 +14,4 @@ struct kernel_facts *gpus_kernel_of(const struct survey *survey, const struct ev
 
 /* A kernel that seems to run once a step, or NULL. */
 const struct kernel_facts *gpus_step_kernel(const struct survey *survey);
+bool gpus_is_collective(const struct survey *survey, const struct event *work);

@@ -45,6 +45,9 @@ void ledger_book(struct ledger *ledger, struct range range, const struct entry *
         blame_add_scaled(&ledger->total, &blame, 1);
         for (int index = 0; index < BLAMED_PLACES; index++)
             ledger->idle_by_place[blame.places[index].place] += blame.places[index].time;
+        if (ledger->tap.take)
+            ledger->tap.take(ledger->tap.context,
+                             &(struct booking){ledger->device, part, entry->thread, &blame});
     }
 }
 

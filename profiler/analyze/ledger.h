@@ -7,6 +7,19 @@ enum {
     LEDGER_INTERVALS = 120
 };
 
+/* Some time of a device, as it was explained. On a CPU, CAUSE_HOST_CPU is its busy time. */
+struct booking {
+    size_t device; /* in the order of the survey's GPUs */
+    struct range time;
+    int64_t thread; /* that it was explained by, or 0 */
+    const struct blame *blame;
+};
+
+struct booking_tap {
+    void (*take)(void *context, const struct booking *booking); /* or NULL */
+    void *context;
+};
+
 struct ledger {
     const struct survey *survey;
     struct range window;
@@ -15,6 +28,8 @@ struct ledger {
     double runnable[LEDGER_INTERVALS]; /* the part of host_cpu spent waiting for a core */
     struct blame total;
     double *idle_by_place; /* shared by all devices */
+    size_t device;
+    struct booking_tap tap;
 };
 
 /* How to explain some idle time. Where records were lost it is unknown regardless. */

@@ -259,8 +259,34 @@ static void count_workers(struct pipeline_meter *meter)
     result->workers_are_processes = !process_of_thread(survey, result->busiest_worker)->trainer;
 }
 
-struct pipeline pipeline_finish(struct pipeline_meter *meter)
+int worker_by_load(const void *a, const void *b)
 {
+    const struct worker_summary *left = a, *right = b;
+    int order = ORDER(right->cpu + right->storage + right->elsewhere + right->runnable,
+                      left->cpu + left->storage + left->elsewhere + left->runnable);
+    return order ? order : ORDER(left->party.tid, right->party.tid);
+}
+
+static void list_workers(const struct pipeline_meter *meter, struct summary *summary)
+{
+    enum {
+        MAX_LISTED = 256
+    };
+    double span = (double)MAX(range_length(meter->window), 1);
+    for (int64_t id = 1; id < (int64_t)meter->survey->threads.count; id++) {
+        struct work work = work_of(meter, id);
+        if (is_worker(meter, id))
+            *ARRAY_ADD(summary->workers) = (struct worker_summary){
+                party_of(meter->survey, id), work.cpu / span, work.storage / span,
+                work.elsewhere / span, work.runnable / span};
+    }
+    ARRAY_SORT(summary->workers, worker_by_load);
+    summary->workers.count = MIN(summary->workers.count, MAX_LISTED);
+}
+
+struct pipeline pipeline_finish(struct pipeline_meter *meter, struct summary *summary)
+{
+    list_workers(meter, summary);
     sum_processes(meter);
     find_busiest(meter);
     if (meter->result.busiest_worker)

@@ -45,5 +45,8 @@ void pipeline_add_event(struct pipeline_meter *meter, const struct event *event,
                         struct target target);
 void pipeline_add_slice(struct pipeline_meter *meter, int64_t thread, const struct slice *slice);
 
-/* Frees the meter. */
-struct pipeline pipeline_finish(struct pipeline_meter *meter);
+/* Adds the workers to the summary, and frees the meter. */
+struct pipeline pipeline_finish(struct pipeline_meter *meter, struct summary *summary);
+
+/* For sorting workers, the busiest first. */
+int worker_by_load(const void *a, const void *b);

@@ -6,10 +6,12 @@
 #include "analyze/mounts.h"
 #include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 struct place_state {
     struct histogram calls, requests, stalls;
+    int64_t latency_bins[BINS], size_bins[BINS];
     double depth_sum;
     int64_t max_depth;
 };
@@ -84,6 +86,11 @@ static void count(struct storage *storage, struct file_state *file, int64_t time
         tally_add(&file->windowed, tally);
 }
 
+static int bin_of(int64_t value)
+{
+    return MIN(63 - __builtin_clzll((uint64_t)value | 1), BINS - 1);
+}
+
 /* A request's buffered read may be done by a kernel thread, whose counters are not seen. */
 static void add_read(struct storage *storage, struct file_state *file, const struct event *event)
 {
@@ -98,6 +105,8 @@ static void add_read(struct storage *storage, struct file_state *file, const str
     if (!file->place || !in_window(storage, event->end) || event->call.bytes == 0)
         return;
     histogram_add(is_request ? &place->requests : &place->calls, event->end - event->start);
+    place->latency_bins[bin_of(event->end - event->start)]++;
+    place->size_bins[bin_of(event->call.bytes)]++;
     place->depth_sum += (double)event->call.depth;
     place->max_depth = MAX(place->max_depth, event->call.depth);
 }
@@ -205,6 +214,12 @@ struct target storage_add(struct storage *storage, const struct event *event)
         return add_usage(storage, event);
     if (event->kind == EVENT_FILE)
         file_table_define(&storage->table, event);
+    if (event->kind == EVENT_FILE_TOTAL && storage->table.handle)
+        storage->table.handle(
+            storage->table.context,
+            &(struct file_totals){storage->survey->run.host, event->text, event->file_total.reads,
+                                  event->file_total.bytes_read, event->file_total.bytes_written,
+                                  event->file_total.device_bytes, event->file_total.stall});
     return (struct target){0};
 }
 
@@ -244,7 +259,8 @@ static void summarize_place(const struct storage *storage, size_t index, double 
         free(access.pattern);
         return;
     }
-    *ARRAY_ADD(summary->places) =
+    struct place_summary *result = ARRAY_ADD(summary->places);
+    *result =
         (struct place_summary){text_copy(place->path),
                                text_copy(mount->point ? mount->point : ""),
                                mount_describe(mount, histogram_latency(&state->stalls).median),
@@ -259,6 +275,8 @@ static void summarize_place(const struct storage *storage, size_t index, double 
                                state->max_depth,
                                mount->medium == MEDIUM_NETWORK,
                                access};
+    memcpy(result->latency_bins, state->latency_bins, sizeof result->latency_bins);
+    memcpy(result->size_bins, state->size_bins, sizeof result->size_bins);
 }
 
 static int by_harm(const void *a, const void *b)

@@ -6,6 +6,7 @@
 #include "predict/what_if.h"
 #include "store/run_file.h"
 
+/* Totals are stored under these numbers: never renumber. */
 enum cause {
     CAUSE_STORAGE_READ,
     CAUSE_STORAGE_METADATA,
@@ -22,6 +23,7 @@ enum cause {
     CAUSE_OTHER_RANK,
     CAUSE_UNKNOWN,
     CAUSES,
+    OWN_CAUSES = CAUSE_STORAGE_WRITE + 1, /* the first ones, which no other rank can be behind */
 };
 
 extern const struct cause_info {
@@ -29,6 +31,7 @@ extern const struct cause_info {
     bool is_input;
     const char *label;
     const char *phrase; /* completes "54 points of that were ..." */
+    const char *explanation;
 } causes[CAUSES];
 
 struct interval {
@@ -53,6 +56,30 @@ struct device_summary {
     char *name;
     struct device_time time;
     ARRAY(struct interval) intervals;
+    int64_t rank; /* or NOT_MEASURED */
+};
+
+/* A thread of the job. */
+struct party {
+    int64_t pid, tid; /* 0 if there is none */
+    char name[32];    /* its program's */
+};
+
+/* One of the loader's workers. The shares are of the window, from 0 to 1. */
+struct worker_summary {
+    struct party party;
+    double cpu, storage, elsewhere, runnable;
+};
+
+struct rank_summary {
+    int64_t rank;
+    char *host;
+    int64_t recording;
+    struct device_time time; /* of its devices together */
+    bool is_straggler;
+    int64_t shift;        /* from its times to the run's */
+    int64_t clock_offset; /* how far its host's clock is ahead of the first rank's */
+    int64_t clock_error;  /* NOT_MEASURED if nothing checked the clocks */
 };
 
 enum throttle {
@@ -72,6 +99,11 @@ struct card_summary {
     int64_t watts, clock_percent;
     int64_t throttled_percent[THROTTLES];
     bool is_shared; /* with another job */
+};
+
+/* Counts by powers of two: bin N holds the values from 2^N. */
+enum {
+    BINS = 40
 };
 
 struct latency {
@@ -117,6 +149,7 @@ struct place_summary {
     int64_t max_depth;
     bool is_network;
     struct access_facts access;
+    int64_t latency_bins[BINS], size_bins[BINS]; /* of its reads */
 };
 
 struct mount_summary {
@@ -230,6 +263,11 @@ struct run_facts {
     char *trace;                        /* that it was imported from, or NULL */
     int64_t origin;                     /* the trace's own time at 0 */
     int64_t rank;                       /* or NOT_MEASURED */
+    int64_t ranks;                      /* in the whole job, or 0 */
+    char *job, *launch;                 /* as the scheduler and the launcher name them, or NULL */
+    char *run_pattern;                  /* for the run files of all ranks, or NULL */
+    int64_t launched_ns;                /* Unix time, or 0 */
+    int64_t folded_until;               /* where --max-size left only totals, or 0 */
     char *host;
     char *label; /* or NULL */
     char *version;
@@ -239,6 +277,8 @@ struct run_facts {
     int64_t began, ended; /* the recording */
     int64_t wait_status;  /* NOT_MEASURED if the job outlived the recording */
 };
+
+struct chart;
 
 struct summary {
     struct run_facts run;
@@ -254,9 +294,14 @@ struct summary {
         char *detail;
     } verdict;
     ARRAY(struct device_summary) devices;
-    struct device_time total;           /* of the devices that did work */
-    ARRAY(struct place_summary) places; /* slowest first */
-    ARRAY(struct file_summary) files;   /* slowest first */
+    /* Of the devices that did work. Time lost to a straggler counts under that one's cause. */
+    struct device_time total;
+    /* Empty unless the job has ranks. All but the devices and coverage is then of `run.rank`. */
+    ARRAY(struct rank_summary) ranks;
+    ARRAY(struct worker_summary) workers; /* the busiest first */
+    struct chart *chart;                  /* or NULL */
+    ARRAY(struct place_summary) places;   /* slowest first */
+    ARRAY(struct file_summary) files;     /* slowest first */
     ARRAY(struct mount_summary) mounts;
     ARRAY(struct card_summary) cards;
     struct phases phases;
@@ -285,6 +330,13 @@ static inline void add_amount(int64_t *sum, int64_t amount)
 }
 
 int64_t input_time(const struct device_time *time);
+
+/* Input and writes: what a rank loses through no other's doing. */
+int64_t own_loss(const struct device_time *time);
+void device_time_add(struct device_time *sum, const struct device_time *more);
+
+/* Of its input and writes, the cause that cost most. */
+enum cause own_cause(const struct device_time *time);
 
 /* The causes, largest first. */
 void rank_causes(const struct device_time *time, enum cause ranking[CAUSES]);

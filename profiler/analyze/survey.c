@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -65,12 +66,33 @@ static void add_note(struct survey *survey, const struct event *event)
     case NOTE_IMPORTED:
         replace_text(&run->trace, text_copy(event->text));
         run->origin = event->note.value;
+        run->launched_ns = MAX(run->origin, 0);
         break;
     case NOTE_SKIPPED:
         add_amount(&survey->dropped_events, MIN(MAX(event->note.value, 0), AMOUNT_LIMIT));
         break;
     case NOTE_RANK:
-        run->rank = MAX(event->note.value, NOT_MEASURED);
+        run->rank = MIN(MAX(event->note.value, NOT_MEASURED), EVENT_MAX_RANK - 1);
+        break;
+    case NOTE_RANKS:
+        run->ranks = MIN(MAX(event->note.value, 0), EVENT_MAX_RANK);
+        break;
+    case NOTE_JOB:
+        replace_text(&run->job, text_copy(event->text));
+        break;
+    case NOTE_LAUNCH:
+        replace_text(&run->launch, text_copy(event->text));
+        break;
+    case NOTE_RUN_PATTERN:
+        replace_text(&run->run_pattern, text_copy(event->text));
+        break;
+    case NOTE_LAUNCHED_NS:
+        run->launched_ns = MAX(event->note.value, 0);
+        break;
+    case NOTE_DETAIL_BEGAN:
+        survey->lacks_start = true;
+        run->began = event->end;
+        run->folded_until = event->note.value ? event->end : 0;
         break;
     case NOTE_LAUNCHED:
         run->launched = event->note.value;
@@ -202,7 +224,8 @@ static bool has_plausible_numbers(const struct survey *survey, const struct even
         highest = MAX(highest, MAX(event->process.id, event->process.parent));
     else if (event->kind == EVENT_WAIT)
         highest = MAX(highest, event->wait.waker);
-    else if (event->kind == EVENT_THREAD || event->kind == EVENT_PROCESS_CPU)
+    else if (event->kind == EVENT_THREAD || event->kind == EVENT_PROCESS_CPU ||
+             event->kind == EVENT_RANK)
         highest = MAX(highest, event->values[0]);
     return highest <= survey->events + LEAD;
 }
@@ -243,6 +266,15 @@ static void survey_event(void *context, const struct event *event)
     case EVENT_PROCESS_CPU:
         add_amount(&ARRAY_AT(survey->processes, event->process_cpu.process)->cpu,
                    event->process_cpu.cpu);
+        break;
+    case EVENT_RANK:
+        ARRAY_AT(survey->processes, event->rank.process)->standing =
+            (struct standing){event->rank.rank, event->rank.ranks, event->rank.launcher};
+        break;
+    case EVENT_TOTAL:
+        *ARRAY_ADD(survey->totals) = *event;
+        break;
+    case EVENT_FILE_TOTAL:
         break;
     case EVENT_MARK:
         marks_survey_event(survey, event);
@@ -302,7 +334,28 @@ static void find_late_parents(struct survey *survey)
     table_free(&by_pid, NULL);
 }
 
-bool survey_run(struct survey *survey, struct run *run, struct error *error)
+/* A cluster may set RANK for each node, before torchrun sets it for each of more processes. */
+static bool lies_inside(struct standing a, struct standing b)
+{
+    if (a.launcher != b.launcher)
+        return a.launcher < b.launcher;
+    return a.ranks != b.ranks ? a.ranks > b.ranks : a.rank < b.rank;
+}
+
+static void find_rank(struct survey *survey)
+{
+    ARRAY_FOR_EACH (process, survey->processes)
+        if (process->standing.ranks > 1 &&
+            (!survey->innermost.ranks || lies_inside(process->standing, survey->innermost)))
+            survey->innermost = process->standing;
+    if (survey->innermost.ranks) {
+        survey->run.rank = survey->innermost.rank;
+        survey->launches_ranks = survey->run.ranks != survey->innermost.ranks;
+        survey->run.ranks = survey->innermost.ranks;
+    }
+}
+
+bool survey_run(struct survey *survey, const struct stream *stream, struct error *error)
 {
     *survey =
         (struct survey){.run = {text_copy(""), .host = text_copy(""), .version = text_copy(""),
@@ -314,21 +367,35 @@ bool survey_run(struct survey *survey, struct run *run, struct error *error)
     ARRAY_EXTEND(survey->processes, 1);
     ARRAY_EXTEND(survey->mounts, 1);
     ARRAY_EXTEND(survey->files, 1);
-    if (!run_read_events(run, survey_event, survey, error))
+    if (!stream_read(stream, survey_event, survey, error))
         return false;
     if (survey->damaged)
-        return run_damaged(run, error);
+        return run_damaged(stream->run, error);
     if (!survey->began)
         survey->run.began = survey->run.ended;
+    if (survey->lacks_start)
+        survey->kernel_bytes_read = survey->kernel_device_bytes = NOT_MEASURED;
     data_use_finish_survey(survey);
     marks_finish_survey(survey);
     if (survey->delayed)
         find_late_parents(survey);
     total_processes(survey);
+    find_rank(survey);
     data_use_find_readers(survey);
     gpus_finish_survey(survey);
     places_choose(&survey->places);
     return true;
+}
+
+struct party party_of(const struct survey *survey, int64_t thread)
+{
+    const struct process_facts *process = process_of_thread(survey, thread);
+    struct party party = {0};
+    if (thread) {
+        party = (struct party){process->pid, thread_facts(survey, thread)->tid};
+        snprintf(party.name, sizeof party.name, "%s", process->name ? process->name : "");
+    }
+    return party;
 }
 
 void survey_free(struct survey *survey)
@@ -358,7 +425,7 @@ void survey_free(struct survey *survey)
     void *owned[] = {survey->threads.items,  survey->processes.items,    survey->mounts.items,
                      survey->files.items,    survey->gpu_bindings.items, survey->kernels.items,
                      survey->swap_ins.items, survey->gpus.items,         survey->losses.items,
-                     survey->gpu_failure,    survey->figures.list.items};
+                     survey->gpu_failure,    survey->figures.list.items, survey->totals.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

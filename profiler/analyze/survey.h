@@ -73,7 +73,10 @@ struct process_facts {
     bool gpu_was_stopped; /* by another profiler, or an error */
     int64_t gpu_flushed_at;
     int64_t gpu_complete_until; /* the flush before that: CUPTI holds some records back */
-    int64_t trainer;            /* its trainer thread, if it has one; set by roles_assign() */
+    struct standing {
+        int64_t rank, ranks, launcher;
+    } standing;      /* with no ranks if it is none */
+    int64_t trainer; /* its trainer thread, if it has one; set by roles_assign() */
 };
 
 /* The waits of one thread that one other ended, through one queue. */
@@ -164,6 +167,10 @@ struct survey {
     bool run_is_handed_over; /* its texts are the summary's */
     struct figures figures;
     bool began, delayed, ended;
+    struct standing innermost; /* the lowest rank that the innermost launcher gave */
+    bool launches_ranks;       /* the job's first process is not yet in one */
+    bool lacks_start;          /* earlier events were let go */
+    ARRAY(struct event) totals;
     bool no_switch_counts;
     int64_t unfinished_requests;
     int64_t events;
@@ -193,7 +200,7 @@ struct survey {
 };
 
 /* Free the survey whether or not this succeeds. */
-bool survey_run(struct survey *survey, struct run *run, struct error *error);
+bool survey_run(struct survey *survey, const struct stream *stream, struct error *error);
 void survey_free(struct survey *survey);
 
 static inline struct thread_facts *thread_facts(const struct survey *survey, int64_t thread)
@@ -205,5 +212,13 @@ static inline struct process_facts *process_of_thread(const struct survey *surve
 {
     return &survey->processes.items[thread_facts(survey, thread)->process];
 }
+
+static inline bool is_in_rank(const struct survey *survey, const struct process_facts *process)
+{
+    return process->standing.ranks == survey->innermost.ranks &&
+           process->standing.launcher == survey->innermost.launcher;
+}
+
+struct party party_of(const struct survey *survey, int64_t thread);
 
 #define FOR_EACH_LINK(item, survey) TABLE_FOR_EACH (const struct link, item, (survey)->links)

@@ -126,7 +126,8 @@ static void settle(struct timelines *timelines, int64_t thread)
     timeline->run_queue_left =
         share_run_queue(slices, timeline->unsettled, timeline->run_queue_left);
     const struct thread_facts *facts = thread_facts(timelines->survey, thread);
-    bool order_matters = facts->role == ROLE_TRAINER || facts->launches > 0;
+    bool order_matters =
+        timelines->keeps_order || facts->role == ROLE_TRAINER || facts->launches > 0;
     size_t kept = 0;
     for (size_t index = 0; index < timeline->unsettled; index++) {
         timelines->settled(timelines->context, thread, &slices[index]);
@@ -191,6 +192,7 @@ static void add_outside(struct timelines *timelines, const struct event *usage,
         faulting.switches = (uint32_t)(share * outside.switches);
         faulting.waits = (uint32_t)faults;
         faulting.blocked_on = faulted.file ? BLOCKED_ON_READ : BLOCKED_ON_FAULT;
+        faulting.is_fault = true;
         faulting.file = faulted.file;
         faulting.place = faulted.place;
         add_own(timelines, usage->thread, faulting);

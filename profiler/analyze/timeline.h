@@ -48,7 +48,8 @@ struct slice {
     uint32_t waker;
     uint32_t queue;
     uint8_t blocked_on;
-    uint8_t span;     /* an enum span */
+    uint8_t span; /* an enum span */
+    bool is_fault;
     bool copies_data; /* a read of data that did not block */
 };
 
@@ -91,6 +92,7 @@ struct timelines {
     int64_t unexplained_from;  /* slices well before this may be dropped */
     slice_handler *settled;
     void *context;
+    bool keeps_order; /* a feeder's brief calls are not merged */
 };
 
 void timelines_init(struct timelines *timelines, const struct survey *survey,

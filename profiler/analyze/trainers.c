@@ -79,6 +79,14 @@ static int64_t *find_consumers(const struct survey *survey)
     return consumers;
 }
 
+/* A process with no rank may have lost it to a container's clean environment. */
+static bool is_launcher(const struct survey *survey, const struct process_facts *process)
+{
+    if (process->standing.ranks > 1 || !survey->innermost.ranks)
+        return survey->innermost.ranks && !is_in_rank(survey, process);
+    return survey->launches_ranks;
+}
+
 /* The end of the pipeline that did the most work. A script may copy or unpack data first, so
  * neither a process that writes out what it reads counts, nor a pipeline that was over in a quarter
  * of the busiest process's life. */
@@ -89,6 +97,8 @@ static struct process_facts *find_cpu_trainer_process(const struct survey *surve
     int64_t *pipeline_cpu = checked(calloc(survey->processes.count, sizeof *pipeline_cpu));
     int64_t busiest = 0, best = 0;
     for (int64_t id = 1; id < (int64_t)survey->processes.count; id++) {
+        if (is_launcher(survey, &processes[id]))
+            continue;
         if (processes[id].life.end && (!busiest || processes[id].cpu > processes[busiest].cpu))
             busiest = id;
         bool only_copies =
@@ -96,7 +106,9 @@ static struct process_facts *find_cpu_trainer_process(const struct survey *surve
         if ((!processes[id].is_reader || only_copies) && !processes[id].marked_batches)
             continue;
         int64_t end = id;
-        for (int hop = 0; hop < MAX_HOPS && consumers[end]; hop++)
+        for (int hop = 0;
+             hop < MAX_HOPS && consumers[end] && !is_launcher(survey, &processes[consumers[end]]);
+             hop++)
             end = consumers[end];
         add_amount(&pipeline_cpu[end],
                    1 + processes[id].cpu + (pipeline_cpu[end] ? 0 : processes[end].cpu));

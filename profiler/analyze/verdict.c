@@ -7,24 +7,19 @@ static bool is_significant(int64_t time, const struct device_time *total)
     return total->span > 0 && percent_of(time, total->span) >= SIGNIFICANT_PERCENT;
 }
 
-static int sum_devices(struct summary *summary)
+int verdict_sum_devices(struct summary *summary)
 {
     bool any_worked = false;
     ARRAY_FOR_EACH (device, summary->devices)
         any_worked |= device->time.busy > 0;
     struct device_time *total = &summary->total;
+    *total = (struct device_time){0};
     int count = 0;
     ARRAY_FOR_EACH (device, summary->devices) {
         if (any_worked && device->time.busy == 0)
             continue;
         count++;
-        add_amount(&total->span, device->time.span);
-        add_amount(&total->busy, device->time.busy);
-        add_amount(&total->idle, device->time.idle);
-        add_amount(&total->copy_only, device->time.copy_only);
-        add_amount(&total->collective_only, device->time.collective_only);
-        for (int cause = 0; cause < CAUSES; cause++)
-            add_amount(&total->idle_causes[cause], device->time.idle_causes[cause]);
+        device_time_add(total, &device->time);
     }
     return count;
 }
@@ -69,8 +64,9 @@ static enum answer find_answer(const struct summary *summary, struct doubts doub
         could_be_input += trainer_cpu;
     if (waits_may_hide)
         could_be_input += total->idle_causes[CAUSE_HOST_WAIT];
-    return total->span == 0 || is_significant(could_be_input, total) ? ANSWER_CANNOT_TELL
-                                                                     : ANSWER_NO;
+    return total->span == 0 || doubts.absent_ranks || is_significant(could_be_input, total)
+               ? ANSWER_CANNOT_TELL
+               : ANSWER_NO;
 }
 
 static const char *storage_clause(const struct device_time *total, struct doubts doubts)
@@ -100,6 +96,7 @@ static char *first_sentence(const struct summary *summary, struct doubts doubts)
                                ? "but writing to storage does"
                                : "and neither does storage");
     bool storage_is_clear = total->span > 0 && !doubts.unlinked_reader && !doubts.unseen_reads &&
+                            !doubts.absent_ranks &&
                             !is_significant(input_time(total) + idle[CAUSE_UNKNOWN], total);
     return text_format("Cannot tell whether data loading limits this job%s.",
                        storage_is_clear ? ", but reading from storage does not"
@@ -109,7 +106,8 @@ static char *first_sentence(const struct summary *summary, struct doubts doubts)
 static char *subject_of(const struct summary *summary, int working_devices)
 {
     if (working_devices > 1)
-        return text_format("The %d GPUs were", working_devices);
+        return text_format("The %d %s were", working_devices,
+                           summary->devices.items[0].is_gpu ? "GPUs" : "trainers");
     const struct device_summary *device = summary->devices.items;
     ARRAY_FOR_EACH (other, summary->devices)
         device = other->time.busy > device->time.busy ? other : device;
@@ -118,6 +116,19 @@ static char *subject_of(const struct summary *summary, int working_devices)
 }
 
 /* A place is named only if it explains most of the cause. */
+char *verdict_place_phrase(const struct summary *summary, enum cause cause, int64_t time)
+{
+    const struct place_summary *place = summary->places.items;
+    bool is_storage = cause <= CAUSE_NETWORK || cause == CAUSE_STORAGE_WRITE;
+    if (!is_storage || !place || place->idle_caused < time / 10 * 9)
+        return text_copy("");
+    return text_format(" %s %s (%s)",
+                       cause == CAUSE_STORAGE_METADATA ? "in"
+                       : cause == CAUSE_STORAGE_WRITE  ? "to"
+                                                       : "from",
+                       place->path, place->storage);
+}
+
 static char *explanation(const struct summary *summary)
 {
     const struct device_time *total = &summary->total;
@@ -131,20 +142,17 @@ static char *explanation(const struct summary *summary)
                            copies ? "copies" : "collectives");
     if (points < 1.5)
         return text_copy("");
-    const struct place_summary *place = summary->places.items;
-    bool is_storage = cause <= CAUSE_NETWORK || cause == CAUSE_STORAGE_WRITE;
-    if (!is_storage || !place || place->idle_caused < total->idle_causes[cause] / 10 * 9)
-        return text_format(" %.0f points of that were %s.", points, causes[cause].phrase);
-    return text_format(" %.0f points of that were %s %s %s (%s).", points, causes[cause].phrase,
-                       cause == CAUSE_STORAGE_METADATA ? "in"
-                       : cause == CAUSE_STORAGE_WRITE  ? "to"
-                                                       : "from",
-                       place->path, place->storage);
+    char *place = verdict_place_phrase(summary, cause, total->idle_causes[cause]);
+    char *text =
+        text_format(" %.0f points of that were %s%s.", points, causes[cause].phrase, place);
+    free(place);
+    return text;
 }
 
-void verdict_reach(struct summary *summary, struct doubts doubts)
+void verdict_judge(struct summary *summary, int working_devices, struct doubts doubts)
 {
-    int working_devices = sum_devices(summary);
+    free(summary->verdict.answer);
+    free(summary->verdict.detail);
     const struct device_time *total = &summary->total;
     summary->verdict.bound = find_bound(total);
     summary->verdict.input_bound = find_answer(summary, doubts);
@@ -157,4 +165,9 @@ void verdict_reach(struct summary *summary, struct doubts doubts)
                                                 percent_of(total->idle, total->span), reason);
     free(subject);
     free(reason);
+}
+
+void verdict_reach(struct summary *summary, struct doubts doubts)
+{
+    verdict_judge(summary, verdict_sum_devices(summary), doubts);
 }

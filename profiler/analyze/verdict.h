@@ -15,11 +15,19 @@ struct doubts {
     bool trainer_reads;     /* so its CPU time may be decoding */
     bool trainer_maps;      /* the same, and its reads make no calls */
     bool unlinked_reader;   /* one is saturated, and nobody was seen to wait for it */
+    bool absent_ranks;      /* they may be the slow ones */
     bool unseen_reads;      /* no loader is linked, and one could be where the shim is blind */
 };
 
 /* Sets `total` and `verdict`, from `devices` and `places`. */
 void verdict_reach(struct summary *summary, struct doubts doubts);
+
+/* The same in two steps. The first returns how many devices it summed. */
+int verdict_sum_devices(struct summary *summary);
+void verdict_judge(struct summary *summary, int working_devices, struct doubts doubts);
+
+/* Where the time of that cause went, as " from /data (NFS)"; or empty. */
+char *verdict_place_phrase(const struct summary *summary, enum cause cause, int64_t time);
 
 /* Compares the records with the kernel's counts. Returns whether the shim may have missed a whole
  * loader. */

@@ -4,6 +4,8 @@
 
 #include <sys/param.h>
 
+#define RECENT_LAG_NS (700 * MILLISECOND)
+
 enum {
     RECURRENCES = 8, /* a pause of some length is part of the rhythm once it comes this often */
     OUTLIER_FACTOR = 3,
@@ -232,11 +234,30 @@ static bool clip_to_recording(struct window *window, struct range wanted,
                      (double)run->began / SECOND, (double)run->ended / SECOND);
 }
 
+/* A trainer's present call is not known until it returns, nor a GPU's work until it is flushed. */
+static struct range recent_range(const struct survey *survey)
+{
+    int64_t end = survey->run.ended - (survey->ended ? 0 : RECENT_LAG_NS);
+    end = MAX(survey->gpu_cut_off_at ? MIN(survey->gpu_cut_off_at, end) : end, survey->run.began);
+    if (survey->run.ended - end > RECENT_NS)
+        end = survey->run.ended - RECENT_LAG_NS;
+    return (struct range){MAX(end - RECENT_NS, survey->run.began), end};
+}
+
 bool window_choose(struct window *window, struct window_request request, const struct beats *beats,
                    const struct survey *survey, int64_t trainer, struct error *error)
 {
-    if (request.kind == WINDOW_RANGE)
-        return clip_to_recording(window, request.range, &survey->run, error);
+    if (request.kind == WINDOW_RANGE) {
+        bool overlaps = clip_to_recording(window, request.range, &survey->run, error);
+        window->kind = request.name ? request.name : window->kind;
+        window->description = request.name ? request.description : window->description;
+        return overlaps;
+    }
+    if (request.kind == WINDOW_RECENT) {
+        *window = (struct window){recent_range(survey), .kind = "recent",
+                                  .description = "the last seconds"};
+        return true;
+    }
     *window = (struct window){whole_activity(survey, trainer), request.kind == WINDOW_ALL,
                               .kind = "all", .description = "the whole run"};
     if (request.kind == WINDOW_ALL)

@@ -3,14 +3,19 @@
 
 #include "analyze/beats.h"
 
+#define RECENT_NS (5 * SECOND)
+
 struct window_request {
     enum {
         WINDOW_STEADY,
         WINDOW_ALL,
         WINDOW_LAST,
-        WINDOW_RANGE
+        WINDOW_RANGE,
+        WINDOW_RECENT, /* of a run in progress */
     } kind;
     struct range range;
+    /* For a range that another rank has chosen: what that one called it. Otherwise NULL. */
+    const char *name, *description;
 };
 
 struct window {

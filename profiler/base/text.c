@@ -7,18 +7,22 @@
 #include <wchar.h>
 #include <wctype.h>
 
-static char *escaped(const char *bytes, bool controls_too)
+enum {
+    LAST_ASCII = 0x7f,
+    LAST_CODE_POINT = 0x10ffff
+};
+
+bool terminal_takes_utf8;
+
+static char *escaped(const char *bytes, bool controls_too, wchar_t highest)
 {
-    enum {
-        LAST_CODE_POINT = 0x10ffff
-    };
     size_t left = strlen(bytes);
     char *result = checked(malloc(4 * left + 1));
     char *out = result;
     for (size_t size = 0; left > 0; bytes += size, left -= size) {
         wchar_t letter = 0;
         size = mbrtowc(&letter, bytes, left, &(mbstate_t){0});
-        if (size > left || letter > LAST_CODE_POINT || (controls_too && !iswprint(letter))) {
+        if (size > left || letter > highest || (controls_too && !iswprint(letter))) {
             size = 1;
             out += sprintf(out, "\\x%02x", (unsigned char)*bytes);
         } else {
@@ -31,12 +35,17 @@ static char *escaped(const char *bytes, bool controls_too)
 
 char *text_valid(const char *bytes)
 {
-    return escaped(bytes, false);
+    return escaped(bytes, false, LAST_CODE_POINT);
 }
 
 char *text_printable(const char *bytes)
 {
-    return escaped(bytes, true);
+    return escaped(bytes, true, LAST_CODE_POINT);
+}
+
+char *text_for_terminal(const char *bytes)
+{
+    return escaped(bytes, true, terminal_takes_utf8 ? LAST_CODE_POINT : LAST_ASCII);
 }
 
 char *text_shell_word(const char *bytes)
@@ -51,6 +60,13 @@ char *text_shell_word(const char *bytes)
         out = *bytes == '\'' ? stpcpy(out, "'\\''") : mempcpy(out, bytes, 1);
     stpcpy(out, "'");
     return result;
+}
+
+bool text_is_among(const char *text, const char *const list[])
+{
+    while (*list && strcmp(text, *list) != 0)
+        list++;
+    return *list != NULL;
 }
 
 bool text_starts_with(const char *text, const char *prefix)

@@ -44,8 +44,10 @@ static int compare_main(int count, char **arguments)
     size_t run_count = (size_t)(count - first), analyzed = 0;
     check_paths(arguments + first, run_count, values[OUTPUT]);
     comparison_writer *const writers[] = {comparison_text, comparison_json, comparison_html};
-    comparison_writer *write = writers[parse_format(&compare_command, values[FORMAT], true)];
-    struct analysis_request request = {parse_window(&compare_command, values[WINDOW]), FILES_KEPT};
+    enum format format = parse_format(&compare_command, values[FORMAT], true);
+    comparison_writer *write = writers[format];
+    struct analysis_request request = {parse_window(&compare_command, values[WINDOW]), FILES_KEPT,
+                                       .wants_chart = format == FORMAT_HTML};
     struct checks checks = checks_for_comparison(values[FAIL_IF]);
 
     struct error error;

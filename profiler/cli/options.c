@@ -5,9 +5,12 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <ctype.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -22,7 +25,7 @@ void say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line.text, sizeof line.text, format, arguments);
     va_end(arguments);
-    char *text = text_printable(line.text);
+    char *text = text_for_terminal(line.text);
     fprintf(stderr, "iopf: %s\n", text);
     free(text);
 }
@@ -58,6 +61,53 @@ static int index_of(const struct command *command, int code)
     return -1;
 }
 
+/* Edits, of which swapping two neighbours is one; `most` + 1 if there are more. */
+static int distance(const char *a, const char *b, int most)
+{
+    for (; *a && *a == *b; a++)
+        b++;
+    if (!*a || !*b)
+        return (int)MIN(strlen(a) + strlen(b), (size_t)most + 1);
+    if (most == 0)
+        return 1;
+    const int skips[][2] = {{1, 1}, {1, 0}, {0, 1}, {2, 2}};
+    bool is_swap = a[1] == b[0] && a[0] == b[1];
+    int least = most;
+    for (size_t way = 0; way < COUNT(skips) - !is_swap; way++) {
+        int edits = distance(a + skips[way][0], b + skips[way][1], most - 1);
+        least = MIN(least, edits);
+    }
+    return least + 1;
+}
+
+const char *closest_name(const char *word, const char *const names[])
+{
+    const char *closest = NULL;
+    int least = strlen(word) > 4 ? 3 : 2;
+    for (; *names; names++) {
+        int edits =
+            strlen(word) > 2 && text_starts_with(*names, word) ? 1 : distance(word, *names, 2);
+        if (edits < least) {
+            least = edits;
+            closest = *names;
+        }
+    }
+    return closest;
+}
+
+static _Noreturn void refuse_option(const struct command *command, const char *given)
+{
+    const char *names[MAX_OPTIONS + 1] = {0};
+    for (int index = 0; command->options[index].name; index++)
+        names[index] = command->options[index].name;
+    char word[32];
+    snprintf(word, sizeof word, "%.*s", (int)strcspn(given + 2, "="), given + 2);
+    const char *meant = closest_name(word, names);
+    if (meant && strcmp(meant, word) != 0)
+        usage_error(command, "unknown option %s (did you mean --%s?)", given, meant);
+    usage_error(command, "unknown option %s", given);
+}
+
 int options_parse(const struct command *command, int count, char **arguments, const char *values[])
 {
     struct option long_options[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
@@ -80,7 +130,7 @@ int options_parse(const struct command *command, int count, char **arguments, co
         if (code == '?' && optopt > 0 && optopt < FIRST_LONG_CODE)
             usage_error(command, "unknown option -%c", optopt);
         if (code == '?')
-            usage_error(command, "unknown option %s", arguments[optind - 1]);
+            refuse_option(command, arguments[optind - 1]);
         const struct option_spec *option = &command->options[index_of(command, code)];
         if (option->once && values[index_of(command, code)])
             usage_error(command, "--%s can be given only once", option->name);
@@ -103,6 +153,24 @@ const char *parse_time(const char *text, int64_t *nanoseconds)
         return NULL;
     *nanoseconds = (int64_t)(seconds * SECOND + 0.5);
     return rest + (*rest && strchr("smh", *rest));
+}
+
+bool parse_size(const char *text, int64_t *bytes)
+{
+    static const char prefixes[] = "KMGT";
+    char *rest = NULL;
+    double size = strtod(text, &rest);
+    bool has_number = rest != text;
+    rest += strspn(rest, " ");
+    const char *prefix = *rest ? strchr(prefixes, toupper((unsigned char)*rest)) : NULL;
+    rest += prefix != NULL;
+    bool is_binary = prefix && *rest == 'i';
+    rest += is_binary;
+    size *= pow(is_binary ? 1024 : 1000, prefix ? (double)(prefix - prefixes + 1) : 0);
+    bool is_valid =
+        has_number && size >= 0 && size < 1e17 && (!*rest || strcasecmp(rest, "B") == 0);
+    *bytes = is_valid ? (int64_t)size : 0;
+    return is_valid;
 }
 
 bool wants_colour(FILE *stream)

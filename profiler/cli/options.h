@@ -33,7 +33,7 @@ struct command {
 };
 
 extern const struct command run_command, report_command, compare_command, predict_command,
-    import_command, doctor_command;
+    top_command, merge_command, import_command, export_command, doctor_command;
 
 /* Sets `values[i]` for each given `command->options[i]`, to "" for a switch. Returns the index of
  * the first other argument. Exits after --help or wrong usage. */
@@ -47,5 +47,11 @@ void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Seconds, or a number with s, m or h. Returns what follows it, or NULL if there is none. */
 const char *parse_time(const char *text, int64_t *nanoseconds);
+
+/* Bytes, or a number with K, M, G or T. Returns false if it is neither. */
+bool parse_size(const char *text, int64_t *bytes);
+
+/* Of `names`, which end with NULL, the one that `word` may be a slip for; or NULL. */
+const char *closest_name(const char *word, const char *const names[]);
 
 bool wants_colour(FILE *stream);

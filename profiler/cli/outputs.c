@@ -1,5 +1,7 @@
 #include "cli/outputs.h"
 
+#include "base/text.h"
+#include "launchers.h"
 #include "store/part.h"
 
 #include <ctype.h>
@@ -11,17 +13,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static const char *rank(void)
+static long rank(void)
 {
-    /* The innermost launcher's comes first. */
     static const char *const names[] = {"RANK",      "HOROVOD_RANK", "OMPI_COMM_WORLD_RANK",
                                         "PMIX_RANK", "PMI_RANK",     "SLURM_PROCID"};
-    for (size_t index = 0; index < COUNT(names); index++) {
-        const char *value = getenv(names[index]);
-        if (value && value[0])
-            return value;
-    }
-    return "0";
+    struct rank known = rank_from_environment();
+    long number = known.ranks ? (long)known.rank : -1;
+    /* A name needs only a number, which a launcher may give with no size. */
+    for (size_t index = 0; number < 0 && index < COUNT(names); index++)
+        number = number_in_variable(names[index]);
+    return number < 0 ? 0 : number;
 }
 
 /* `field` points at the q of %q{NAME}. Returns the closing brace, or NULL. */
@@ -58,7 +59,7 @@ static const char *put_field(FILE *out, const char *field, int number, struct er
         fputs(system.nodename, out);
         return field;
     case 'r':
-        fputs(rank(), out);
+        fprintf(out, "%ld", rank());
         return field;
     case '%':
         fputc('%', out);
@@ -107,17 +108,6 @@ static bool name_outputs(struct run_outputs *outputs, const char *pattern, int n
     return true;
 }
 
-/* Without locks, as on some file servers, this says no. */
-static bool is_being_recorded(const char *folder)
-{
-    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool locked =
-        descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (descriptor >= 0)
-        close(descriptor);
-    return locked;
-}
-
 enum claim {
     CLAIMED,
     TAKEN,
@@ -144,14 +134,20 @@ static enum claim claim(const struct run_outputs *outputs, bool force, struct er
         check_free(outputs->html_path, force, error) != CLAIMED)
         return TAKEN;
     const char *folder = outputs->part_folder;
-    if (is_being_recorded(folder)) {
-        error_set(error, "another iopf is recording to %s; give -o another name",
+    if (part_is_locked(folder)) {
+        error_set(error,
+                  "another iopf is recording to %s; give -o another name, with %%r in it for ranks",
                   outputs->run_path);
         return TAKEN;
     }
     if (force)
         part_remove(folder);
     if (mkdir(folder, 0700) == 0) {
+        /* A quick rank may have finished under this name since it was found free. */
+        if (!force && check_free(outputs->run_path, false, error) != CLAIMED) {
+            rmdir(folder);
+            return TAKEN;
+        }
         /* The descriptor stays open, and the folder locked, until iopf ends. */
         flock(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC), LOCK_EX | LOCK_NB);
         return CLAIMED;
@@ -178,6 +174,39 @@ bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force,
         outputs_free(outputs);
     }
     return false;
+}
+
+/* Returns where the next field that can differ between ranks starts, or the end. */
+static const char *put_fixed_part(FILE *out, const char *at)
+{
+    char *plain = NULL;
+    size_t size = 0;
+    FILE *part = checked(open_memstream(&plain, &size));
+    for (; *at && !(at[0] == '%' && strchr("nphr", at[1])); at++) {
+        if (*at == '%')
+            at = checked((void *)put_field(part, at + 1, 0, &(struct error){0}));
+        else
+            fputc(*at, part);
+    }
+    fclose(part);
+    char *word = text_shell_word(plain);
+    fputs(size ? word : "", out);
+    free(word);
+    free(plain);
+    return at;
+}
+
+char *outputs_glob(const char *pattern)
+{
+    char *glob = NULL;
+    size_t size = 0;
+    FILE *out = checked(open_memstream(&glob, &size));
+    for (const char *at = pattern; at; at = *at ? at + 2 : NULL) {
+        at = put_fixed_part(out, at);
+        fputc('*', out);
+    }
+    fclose(out);
+    return glob;
 }
 
 void outputs_free(struct run_outputs *outputs)

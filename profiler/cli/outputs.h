@@ -15,6 +15,10 @@ bool outputs_claim(struct run_outputs *outputs, const char *pattern, bool force,
                    struct error *error);
 void outputs_free(struct run_outputs *outputs);
 
+/* For a shell: the run files and RUN.part folders of all ranks. The pattern must have been claimed.
+ */
+char *outputs_glob(const char *pattern);
+
 bool is_same_file(const char *first, const char *second);
 
 /* In these, a `path` of NULL means stdout. */

@@ -1,5 +1,7 @@
 #include "cli/render.h"
 
+#include "cli/progress.h"
+
 #include <string.h>
 
 struct window_request parse_window(const struct command *command, const char *text)
@@ -30,11 +32,20 @@ enum format parse_format(const struct command *command, const char *text, bool a
                 text);
 }
 
+bool analyze_showing_progress(struct run *run, const struct analysis_request *request,
+                              struct summary *summary, struct error *error)
+{
+    run_show_progress(run, progress_show, ANALYSIS_PASSES);
+    bool done = analyze(run, request, summary, error);
+    progress_clear();
+    return done;
+}
+
 bool analyze_path(const char *path, const struct analysis_request *request, struct summary *summary,
                   struct error *error)
 {
     struct run *run = run_open(path, error);
-    bool done = run && analyze(run, request, summary, error);
+    bool done = run && analyze_showing_progress(run, request, summary, error);
     if (run)
         run_close(run);
     return done;

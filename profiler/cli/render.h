@@ -15,7 +15,9 @@ enum format {
 struct window_request parse_window(const struct command *command, const char *text);
 enum format parse_format(const struct command *command, const char *text, bool allows_html);
 
-/* Free the summary only if this succeeds. */
+/* Free the summary only if these succeed. */
+bool analyze_showing_progress(struct run *run, const struct analysis_request *request,
+                              struct summary *summary, struct error *error);
 bool analyze_path(const char *path, const struct analysis_request *request, struct summary *summary,
                   struct error *error);
 

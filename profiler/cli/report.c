@@ -1,6 +1,6 @@
 /* iopf report */
 #include "cli/checks.h"
-#include "cli/render.h"
+#include "cli/stored_reports.h"
 
 enum {
     MAX_TOP = 100000
@@ -19,7 +19,7 @@ static const struct option_spec options[OPTIONS + 1] = {
     [FORMAT] = {"format", 0, "FORMAT", "text (the default), html or json"},
     [OUTPUT] = {"output", 'o', "FILE", "Write there instead of to standard output"},
     [WINDOW] = {"window", 0, "WINDOW", "steady (the default), all, last, or FROM:TO seconds"},
-    [TOP] = {"top", 0, "N", "List this many places and files (default 10)"},
+    [TOP] = {"top", 0, "N", "List this many places and files (10; on a page, 200)"},
     [FAIL_IF] = {"fail-if", 0, "TEST", "Exit with 3 if it holds, as in 'input>10%'", .once = true},
     [FORCE] = {"force", 0, NULL, "Overwrite FILE"},
 };
@@ -33,30 +33,49 @@ static size_t parse_top(const char *text)
     return (size_t)top;
 }
 
+static int write_stored(char *text, const char *values[])
+{
+    struct error error;
+    FILE *out = output_open(values[OUTPUT], values[FORCE], &error);
+    if (out)
+        fputs(text, out);
+    free(text);
+    return out && output_close(out, values[OUTPUT], &error) ? EXIT_SUCCESS : fail_with(&error);
+}
+
 static int report_main(int count, char **arguments)
 {
-    const char *values[OPTIONS] = {[FORMAT] = "text", [WINDOW] = "steady", [TOP] = "10"};
+    const char *values[OPTIONS] = {[FORMAT] = "text", [WINDOW] = "steady"};
     int first = options_parse(&report_command, count, arguments, values);
     if (count - first != 1)
         usage_error(&report_command, "give one run file");
     report_writer *const writers[] = {report_text, report_json, report_html};
-    report_writer *write = writers[parse_format(&report_command, values[FORMAT], true)];
+    enum format format = parse_format(&report_command, values[FORMAT], true);
     struct checks checks = checks_for_report(values[FAIL_IF]);
-    struct analysis_request request = {parse_window(&report_command, values[WINDOW]),
-                                       parse_top(values[TOP])};
-    struct report_options style = {request.top_files,
-                                   .colour = !values[OUTPUT] && wants_colour(stdout)};
+    size_t top = values[TOP]             ? parse_top(values[TOP])
+                 : format == FORMAT_HTML ? PAGE_ROWS
+                                         : DEFAULT_ROWS;
+    struct analysis_request request = {parse_window(&report_command, values[WINDOW]), top,
+                                       .wants_chart = format == FORMAT_HTML};
+    struct report_options style = {top, .colour = !values[OUTPUT] && wants_colour(stdout)};
     if (values[OUTPUT] && is_same_file(values[OUTPUT], arguments[first]))
         usage_error(&report_command, "-o names the run file itself");
 
     struct error error;
-    struct summary summary;
-    if (!analyze_path(arguments[first], &request, &summary, &error))
+    struct run *run = run_open(arguments[first], &error);
+    if (!run)
         return fail_with(&error);
-    int status =
-        outputs_write_report(values[OUTPUT], values[FORCE], write, &summary, &style, &error)
-            ? checks_judge_report(&checks, &summary)
-            : fail_with(&error);
+    bool is_default =
+        request.window.kind == WINDOW_STEADY && top == DEFAULT_ROWS && !values[FAIL_IF];
+    char *stored = is_default ? stored_reports_find(run, format, style.colour) : NULL;
+    struct summary summary = {0};
+    bool done = stored || (analyze_showing_progress(run, &request, &summary, &error) &&
+                           outputs_write_report(values[OUTPUT], values[FORCE], writers[format],
+                                                &summary, &style, &error));
+    run_close(run);
+    int status = stored ? write_stored(stored, values)
+                 : done ? checks_judge_report(&checks, &summary)
+                        : fail_with(&error);
     summary_free(&summary);
     return status;
 }

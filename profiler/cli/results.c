@@ -2,18 +2,14 @@
 
 #include "analyze/analyze.h"
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/progress.h"
+#include "cli/stored_reports.h"
+#include "merge/merge.h"
 #include "store/part.h"
 
 enum {
-    SUMMARY_PLACES = 3,
-    PAGE_ROWS = 10
+    SUMMARY_PLACES = 3
 };
-
-static void store_file_totals(void *file, const struct file_totals *totals)
-{
-    run_file_add_totals(file, totals);
-}
 
 static bool write_page_and_summary(const struct summary *summary, const struct run_outputs *outputs,
                                    bool force, struct error *error)
@@ -34,7 +30,7 @@ static bool write_page_and_summary(const struct summary *summary, const struct r
 static void print_next_steps(const struct run_outputs *outputs, bool has_page)
 {
     char *word = text_shell_word(outputs->run_path);
-    char *run = text_printable(word), *page = text_printable(outputs->html_path);
+    char *run = text_for_terminal(word), *page = text_for_terminal(outputs->html_path);
     if (has_page)
         fprintf(stderr, "Report: %s\n", page);
     fprintf(stderr, "More:   iopf report %s%s\n", run[0] == '-' ? "./" : "", run);
@@ -43,21 +39,16 @@ static void print_next_steps(const struct run_outputs *outputs, bool has_page)
     free(page);
 }
 
-bool results_write(const struct run_outputs *outputs, bool force)
+/* Closes the run, and frees the file. Without one, `file_error` says why. */
+static bool finish(struct run *run, struct run_file *file, struct error *file_error,
+                   const struct run_outputs *outputs, bool force)
 {
-    struct error error, file_error;
-    struct run *run = run_open(outputs->part_folder, &error);
-    if (!run) {
-        say("%s", error.text);
-        return false;
-    }
-    char *temporary = part_draft_path(outputs->part_folder);
-    struct run_file *file = run_file_create(temporary, run, &file_error);
-    free(temporary);
+    struct error error;
     struct analysis_request request = {
-        {WINDOW_STEADY}, PAGE_ROWS, file ? store_file_totals : NULL, file};
+        {WINDOW_STEADY}, PAGE_ROWS, file ? run_file_add_totals : NULL, file, .wants_chart = true};
     struct summary summary;
-    bool analyzed = analyze(run, &request, &summary, &error);
+    bool analyzed = analyze_showing_progress(run, &request, &summary, &error);
+    bool is_recording = !run_database(run);
     run_close(run);
     if (!analyzed) {
         if (file)
@@ -65,9 +56,11 @@ bool results_write(const struct run_outputs *outputs, bool force)
         say("%s", error.text);
         return false;
     }
-    if (file)
+    if (file) {
         report_tables(file, &summary);
-    bool stored = file && run_file_commit(file, outputs->run_path, force, &file_error);
+        stored_reports_add(file, &summary);
+    }
+    bool stored = file && run_file_commit(file, outputs->run_path, force, file_error);
     if (stored)
         part_remove(outputs->part_folder);
     bool has_page = write_page_and_summary(&summary, outputs, force, &error);
@@ -76,8 +69,44 @@ bool results_write(const struct run_outputs *outputs, bool force)
         say("%s", error.text);
     if (stored)
         print_next_steps(outputs, has_page);
-    else
-        say("%s; the run is kept in %s, which 'iopf report' reads", file_error.text,
+    else if (is_recording)
+        say("%s; the run is kept in %s, which 'iopf report' reads", file_error->text,
             outputs->part_folder);
+    else
+        say("%s", file_error->text);
     return stored && has_page;
+}
+
+bool results_write(const struct run_outputs *outputs, bool force)
+{
+    struct error error;
+    struct run *run = run_open(outputs->part_folder, &error);
+    if (!run) {
+        say("%s", error.text);
+        return false;
+    }
+    char *draft = part_draft_path(outputs->part_folder);
+    struct run_file *file = run_file_create(draft, run, &error);
+    free(draft);
+    return finish(run, file, &error, outputs, force);
+}
+
+bool results_write_merged(const struct run_outputs *outputs, bool force, char *const paths[],
+                          size_t count)
+{
+    struct error error;
+    char *draft = part_draft_path(outputs->part_folder);
+    struct run_file *file = run_file_create(draft, NULL, &error);
+    struct run *run = file && merge_runs(file, paths, count, progress_show, &error)
+                          ? run_open(draft, &error)
+                          : NULL;
+    free(draft);
+    progress_clear();
+    if (!run)
+        say("%s", error.text);
+    if (!run && file)
+        run_file_discard(file);
+    bool done = run && finish(run, file, &error, outputs, force);
+    part_remove(outputs->part_folder);
+    return done;
 }

@@ -5,10 +5,12 @@
 #include "cli/outputs.h"
 #include "cli/progress.h"
 #include "cli/results.h"
+#include "cli/wrappers.h"
 #include "collect/cupti_check.h"
 #include "collect/evict.h"
 #include "collect/metric.h"
 #include "collect/recorder.h"
+#include "live/fold.h"
 #include "store/part.h"
 
 #include <errno.h>
@@ -28,6 +30,7 @@ enum {
     PYTHON,
     GPU,
     CUPTI,
+    MAX_SIZE,
     FORCE,
     OPTIONS
 };
@@ -42,6 +45,7 @@ static const struct option_spec options[OPTIONS + 1] = {
     [PYTHON] = {"python", 0, "on|off", "Mark the data loader's calls in Python (default on)"},
     [GPU] = {"gpu", 0, "on|off", "Trace the GPU's work with CUPTI (default on)"},
     [CUPTI] = {"cupti", 0, "PATH", "A libcupti.so, or its folder, for a job that has none"},
+    [MAX_SIZE] = {"max-size", 0, "SIZE", "Past it, keep only totals of the oldest part (1G)"},
     [FORCE] = {"force", 0, NULL, "Overwrite the run file and its report"},
 };
 
@@ -53,6 +57,20 @@ static int64_t time_option(const char *values[], int option)
         usage_error(&run_command, "--%s takes a time such as 30, 90s, 5m or 2h, not '%s'",
                     options[option].name, values[option]);
     return time;
+}
+
+static int64_t size_option(const char *text)
+{
+    enum {
+        SMALLEST_BYTES = 1000000
+    };
+    int64_t bytes = 0;
+    if (!parse_size(text, &bytes) || (bytes > 0 && bytes < SMALLEST_BYTES))
+        usage_error(
+            &run_command,
+            "--max-size takes a size from 1M, such as 500M or 2G, or 0 for no limit, not '%s'",
+            text);
+    return bytes;
 }
 
 static bool switch_option(const char *values[], int option)
@@ -197,7 +215,7 @@ static int end_like(int wait_status)
 
 static int run_main(int count, char **arguments)
 {
-    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite"};
+    const char *values[OPTIONS] = {[OUTPUT] = "iopf-%n.sqlite", [MAX_SIZE] = "1G"};
     int first = options_parse(&run_command, count, arguments, values);
     if (first == count)
         usage_error(&run_command, "no command to run; put it after --");
@@ -208,7 +226,8 @@ static int run_main(int count, char **arguments)
                                           time_option(values, DURATION),
                                           .cold_folder = values[COLD],
                                           .metric_pattern = values[METRIC],
-                                          .relay = values[METRIC] ? &relay : NULL};
+                                          .relay = values[METRIC] ? &relay : NULL,
+                                          .budget = {size_option(values[MAX_SIZE]), fold_segments}};
     reserve_standard_descriptors();
 
     struct error error;
@@ -223,10 +242,15 @@ static int run_main(int count, char **arguments)
     job_hold_signals(&job);
     /* The relay comes first, so that it does not hold the lock on the outputs. */
     if (is_ready && (!values[METRIC] || relay_start(&relay, values[METRIC], &job, &error)) &&
-        outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error))
+        outputs_claim(&outputs, values[OUTPUT], values[FORCE], &error)) {
+        char *pattern = outputs_glob(values[OUTPUT]);
+        recording.run_pattern = pattern;
+        wrappers_warn(recording.command);
         failure = record_job(&job, &recording, &probes, &outputs, values[FORCE]);
-    else
+        free(pattern);
+    } else {
         say("%s", error.text);
+    }
     if (!failure)
         relay_finish(&relay, NULL);
     probes_free(&probes);

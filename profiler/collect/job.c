@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "collect/containers.h"
 #include "record.h"
 
 #include <dirent.h>
@@ -125,6 +126,8 @@ int job_start(struct job *job, char *const command[], const struct probes *probe
     }
     if (job->pid == 0) {
         add_probes_to_environment(probes, spool_path);
+        if (containers_find(command) == CONTAINER_READ_ONLY)
+            containers_bind(probes, spool_path);
         for (int index = 0; index < (int)COUNT(job->outputs); index++)
             if (job->outputs[index])
                 dup2(job->outputs[index], STDOUT_FILENO + index);

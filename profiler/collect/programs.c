@@ -1,5 +1,7 @@
 #include "collect/programs.h"
 
+#include "collect/containers.h"
+
 struct starting {
     uint64_t task;
     uint64_t time;
@@ -41,7 +43,7 @@ void programs_exec(struct programs *programs, const struct tasks *tasks, uint32_
     if (main && main->process->announced_at > record->start)
         return;
     forget(programs, task);
-    if (record->outcome == RECORD_EXEC_FAILED)
+    if (record->outcome == RECORD_EXEC_FAILED || containers_is_runtime(path))
         return;
     struct starting *starting =
         table_get(&programs->starting, &task, sizeof task, sizeof *starting);

@@ -5,6 +5,7 @@
 #include "collect/kernel_counts.h"
 #include "collect/limits.h"
 #include "collect/sampler.h"
+#include "collect/secrets.h"
 #include "collect/translate.h"
 
 #include <sched.h>
@@ -49,13 +50,48 @@ static void add_note(struct recorder *recorder, enum note_key key, int64_t value
     part_add(recorder->sink.writer, SOURCE_SAMPLER, &event);
 }
 
+static void note_first_variable(struct recorder *recorder, enum note_key key,
+                                const char *const *names)
+{
+    const char *value = NULL;
+    for (; *names && !(value && *value); names++)
+        value = getenv(*names);
+    if (value && *value)
+        add_note(recorder, key, 0, value);
+}
+
+static void describe_launch(struct recorder *recorder)
+{
+    static const char *const jobs[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", NULL};
+    static const char *const launches[] = {"TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE",
+                                           "OMPI_MCA_ess_base_jobid", "SLURM_STEP_ID", NULL};
+    note_first_variable(recorder, NOTE_JOB, jobs);
+    note_first_variable(recorder, NOTE_LAUNCH, launches);
+    struct rank rank = rank_from_environment();
+    if (rank.ranks > 1) {
+        add_note(recorder, NOTE_RANK, rank.rank, NULL);
+        add_note(recorder, NOTE_RANKS, rank.ranks, NULL);
+    }
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    add_note(recorder, NOTE_LAUNCHED, now.tv_sec, NULL);
+    add_note(recorder, NOTE_LAUNCHED_NS,
+             now.tv_sec * SECOND + now.tv_nsec - sink_time(&recorder->sink, monotonic_now()), NULL);
+}
+
 static void describe_run(struct recorder *recorder)
 {
-    for (char *const *word = recorder->options.command; *word; word++)
-        add_note(recorder, NOTE_ARGUMENT, 0, *word);
+    char *const *words = recorder->options.command;
+    for (size_t index = 0; words[index]; index++) {
+        char *masked = secrets_mask(index ? words[index - 1] : NULL, words[index]);
+        add_note(recorder, NOTE_ARGUMENT, 0, masked);
+        free(masked);
+    }
+    describe_launch(recorder);
     const char *texts[NOTE_KEYS] = {[NOTE_LABEL] = recorder->options.label,
                                     [NOTE_GPU_UNTRACED] = recorder->options.why_gpu_is_untraced,
                                     [NOTE_METRIC] = recorder->options.metric_pattern,
+                                    [NOTE_RUN_PATTERN] = recorder->options.run_pattern,
                                     [NOTE_COLD] = recorder->options.cold_folder};
     for (int key = 0; key < NOTE_KEYS; key++)
         if (texts[key])
@@ -69,7 +105,6 @@ static void describe_run(struct recorder *recorder)
     add_note(recorder, NOTE_MACHINE_CORES, sysconf(_SC_NPROCESSORS_ONLN), NULL);
     add_note(recorder, NOTE_CPU_QUOTA, limits_cpu_quota(&recorder->limits), NULL);
     add_note(recorder, NOTE_VERSION, 0, IOPF_VERSION);
-    add_note(recorder, NOTE_LAUNCHED, time(NULL), NULL);
     if (!sampler_kernel_counts_switches())
         add_note(recorder, NOTE_NO_SWITCH_COUNTS, 0, NULL);
 }
@@ -94,6 +129,7 @@ struct recorder *recorder_new(const char *part_folder, const struct recording_op
     recorder->pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
     recorder->options = *options;
     recorder->sink = (struct sink){part_writer_new(part_folder), monotonic_now()};
+    budget_start(&recorder->options.budget, part_folder, recorder->sink.writer);
     translator_init(&recorder->translator, &recorder->sink);
     recorder->drain = drain_new(&recorder->arena, recorder->pid_namespace, translate_record,
                                 &recorder->translator);
@@ -154,6 +190,7 @@ static int64_t collect_once(struct recorder *recorder)
         part_flush(recorder->sink.writer);
         recorder->flushed_at = now;
     }
+    budget_check(&recorder->options.budget);
     return chunks_in_use > recorder->arena.chunk_count / 8 ? HURRIED_TICK_NS : TICK_NS;
 }
 
@@ -231,6 +268,8 @@ bool recorder_close(struct recorder *recorder, struct error *error)
     limits_free(&recorder->limits);
     translator_free(&recorder->translator);
     arena_destroy(&recorder->arena);
+    part_flush(recorder->sink.writer);
+    budget_settle(&recorder->options.budget);
     bool whole = part_writer_close(recorder->sink.writer, error);
     free(recorder);
     return whole;

@@ -1,6 +1,7 @@
 /* Records one job into a RUN.part folder. */
 #pragma once
 
+#include "collect/budget.h"
 #include "collect/relay.h"
 
 struct recording_options {
@@ -11,7 +12,9 @@ struct recording_options {
     const char *why_gpu_is_untraced; /* these are NULL if they do not apply */
     const char *cold_folder;
     const char *metric_pattern;
+    const char *run_pattern;
     struct relay *relay;
+    struct budget budget;
 };
 
 struct recorder;

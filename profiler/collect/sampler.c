@@ -1,9 +1,9 @@
 #include "collect/sampler.h"
 
 #include "base/units.h"
+#include "collect/proc.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -31,16 +31,9 @@ static void reschedule(struct sampling *last, struct sampling seen, uint64_t lon
 static bool read_schedstat(const struct thread *thread, struct sampling *seen)
 {
     char text[96];
-    snprintf(text, sizeof text, "/proc/%u/task/%u/schedstat", thread->process->origin.pid,
-             (uint32_t)thread->task);
-    int descriptor = open(text, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    if (!proc_read(text, sizeof text, (pid_t)thread->process->origin.pid, (pid_t)thread->task,
+                   "schedstat"))
         return false;
-    ssize_t length = read(descriptor, text, sizeof text - 1);
-    close(descriptor);
-    if (length <= 0)
-        return false;
-    text[length] = '\0';
     char *rest = NULL;
     seen->cpu = strtoull(text, &rest, 10);
     seen->run_queue = strtoull(rest, NULL, 10);

@@ -78,6 +78,11 @@ static void add_process(struct translator *translator, struct thread *thread,
 {
     tasks_announce_process(&translator->tasks, thread->process, record->parent_pid, name,
                            record->head.time);
+    struct rank rank = record->rank;
+    if (rank.rank < rank.ranks && rank.ranks < EVENT_MAX_RANK && rank.launcher < EVENT_MAX_ID)
+        sink_add(translator->sink,
+                 &(struct event){EVENT_RANK, .rank = {thread->process->id, rank.rank, rank.ranks,
+                                                      rank.launcher}});
     programs_announced(&translator->programs, thread->process);
     if (translator->delayed && thread->process->mappings.count == 0)
         mappings_read_from_proc(thread->process, translator->files);

@@ -98,7 +98,8 @@ static bool record_trial(struct trial *trial, char *const command[], const struc
     trial->ring = outcome / STEP_OUTCOMES;
     trial->cuda = outcome % STEP_OUTCOMES;
     struct run *run = run_open(folder, error);
-    bool read = run && run_read_events(run, observe, trial, error);
+    struct stream stream = run_stream(run, 0);
+    bool read = run && stream_read(&stream, observe, trial, error);
     if (run)
         run_close(run);
     return read;

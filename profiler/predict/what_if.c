@@ -124,7 +124,7 @@ void what_if_predict(const struct loads *loads, struct what_if results[CHANGES])
     instant.applies = instant.bytes > 0 && instant.speedup >= WORTHWHILE;
     results[CHANGE_MORE_MEMORY] = instant;
     struct what_if ceiling = results[CHANGE_NO_INPUT_WAIT] = outcome(loads, loads->trainer, 0, 0);
-    for (struct what_if *result = results; result < results + CHANGES; result++) {
+    for (struct what_if *result = results; result <= results + CHANGE_NO_INPUT_WAIT; result++) {
         result->speedup = fmin(result->speedup, ceiling.speedup);
         result->low = fmin(result->low, result->speedup);
         result->high = fmin(result->high, ceiling.high);

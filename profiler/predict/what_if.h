@@ -55,6 +55,7 @@ struct what_if {
 extern const char *const change_ids[CHANGES];
 extern const char *const limit_ids[LIMITS];
 
+/* Sets the results up to CHANGE_NO_INPUT_WAIT. */
 void what_if_predict(const struct loads *loads, struct what_if results[CHANGES]);
 
 /* What the window's reads would take on other storage. */

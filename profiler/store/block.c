@@ -58,6 +58,9 @@ static const struct {
     [EVENT_CARD] = {true, {EVENT_MAX_CARD, ANY, ANY, ANY}},
     [EVENT_CARD_LOAD] = {false, {EVENT_MAX_CARD, ANY, ANY, ID, ID}},
     [EVENT_CARD_HEAT] = {false, {EVENT_MAX_CARD, ANY, ANY, ANY, ANY}},
+    [EVENT_RANK] = {false, {ID, EVENT_MAX_RANK, EVENT_MAX_RANK, ID}},
+    [EVENT_TOTAL] = {false, {ANY, 2, ANY, ID, AMOUNT, ID}},
+    [EVENT_FILE_TOTAL] = {true, {ANY, ANY, ANY, ANY, ANY}},
 };
 
 static size_t first_column(enum event_kind kind)

@@ -16,6 +16,7 @@ enum {
     EVENT_MAX_FILE = 1 << 18,
     EVENT_MAX_MOUNT = 1 << 12,
     EVENT_MAX_CARD = 64,
+    EVENT_MAX_RANK = 1 << 20,
 };
 
 enum event_kind {
@@ -43,8 +44,11 @@ enum event_kind {
     EVENT_CARD,   /* a GPU as NVML numbers it; text: its name */
     EVENT_CARD_LOAD,
     EVENT_CARD_HEAT,
-    EVENT_METRIC,  /* a figure that the job printed */
-    EVENT_STRETCH, /* what an imported trace, which has no counters, shows of a thread's time */
+    EVENT_METRIC,     /* a figure that the job printed */
+    EVENT_STRETCH,    /* what an imported trace, which has no counters, shows of a thread's time */
+    EVENT_RANK,       /* what a launcher told a process */
+    EVENT_TOTAL,      /* a device's time from start to end, in place of events that were let go */
+    EVENT_FILE_TOTAL, /* the same for a file; text: its path */
     EVENT_KINDS,
 };
 
@@ -74,7 +78,13 @@ enum note_key {
     NOTE_COLD,         /* text: the folder that was evicted first */
     NOTE_IMPORTED,     /* text: the trace; value: its own time at this run's 0 */
     NOTE_SKIPPED,      /* value: the trace's events that were damaged */
-    NOTE_RANK,
+    NOTE_RANK,         /* with the next, what a launcher told iopf itself */
+    NOTE_RANKS,
+    NOTE_LAUNCHED_NS,  /* value: Unix time */
+    NOTE_JOB,          /* text: the scheduler's name for it */
+    NOTE_LAUNCH,       /* text: the launcher's name for this start of the ranks */
+    NOTE_DETAIL_BEGAN, /* earlier events were let go; value: 1 if for --max-size */
+    NOTE_RUN_PATTERN,  /* text: a shell pattern for the run files of all ranks */
     NOTE_KEYS,
 };
 
@@ -270,6 +280,19 @@ struct event {
         struct {
             int64_t state;
         } stretch;
+        struct {
+            int64_t process, rank, ranks;
+            int64_t launcher; /* the lower, the further inside others it runs */
+        } rank;
+        struct {
+            int64_t rank; /* or -1 */
+            int64_t is_gpu, index;
+            int64_t share, time; /* an enum cause, or one of the sums that follow them */
+            int64_t step_source;
+        } total;
+        struct {
+            int64_t reads, bytes_read, bytes_written, device_bytes, stall;
+        } file_total;
     };
     const char *text; /* NULL in kinds that have none */
 };

@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,17 +16,38 @@ enum {
 
 struct stored_block {
     struct block_info info;
+    int64_t recording;
     size_t order;     /* as written, which breaks ties in time */
     int64_t location; /* a row, or an offset in a segment */
-    int segment;
+    size_t segment;
+};
+
+struct segment {
+    int number;
+    int descriptor; /* -1 once its blocks are dropped */
+    off_t indexed;
 };
 
 struct run {
     char *path;
     sqlite3 *database; /* NULL for a folder */
-    ARRAY(int) segments;
-    ARRAY(struct stored_block) blocks;
+    ARRAY(struct segment) segments;
+    int next_segment;
+    ARRAY(struct stored_block) blocks; /* by recording, then by first time */
+    size_t blocks_seen;
+    progress_handler *progress;
+    double bytes, bytes_to_read, bytes_read;
 };
+
+const char *run_path(const struct run *run)
+{
+    return run->path;
+}
+
+sqlite3 *run_database(const struct run *run)
+{
+    return run->database;
+}
 
 bool run_damaged(const struct run *run, struct error *error)
 {
@@ -47,43 +68,69 @@ static bool check_version(const struct run *run, int64_t version, struct error *
                      (long long)version);
 }
 
-static void add_block(struct run *run, struct block_info info, int64_t location, int segment)
+static void add_block(struct run *run, struct stored_block block)
 {
-    struct stored_block block = {info, run->blocks.count, location, segment};
+    block.order = run->blocks_seen++;
     *ARRAY_ADD(run->blocks) = block;
+    run->bytes += (double)block.info.size;
 }
 
-/* A block that was still being written ends the segment. */
-static bool index_segment(struct run *run, int segment, struct error *error)
+/* A block that is still being written ends the segment for now. */
+static bool index_segment(struct run *run, struct segment *segment, struct error *error)
 {
     struct part_header header;
-    off_t size = lseek(segment, 0, SEEK_END);
-    for (off_t offset = 0; pread(segment, &header, sizeof header, offset) == sizeof header;) {
-        offset += (off_t)sizeof header;
+    off_t size = lseek(segment->descriptor, 0, SEEK_END);
+    while (pread(segment->descriptor, &header, sizeof header, segment->indexed) == sizeof header) {
+        off_t offset = segment->indexed + (off_t)sizeof header;
         if (header.magic != PART_MAGIC || header.info.size <= 0 || header.info.size > size - offset)
             break;
         if (!check_version(run, header.format_version, error))
             return false;
-        add_block(run, header.info, offset, segment);
-        offset += header.info.size;
+        add_block(run, (struct stored_block){header.info, .location = offset,
+                                             .segment = (size_t)(segment - run->segments.items)});
+        segment->indexed = offset + header.info.size;
     }
     return true;
 }
 
-static bool open_folder(struct run *run, struct error *error)
+/* Frees the path. */
+static bool open_segment(struct run *run, char *path, int number)
 {
-    for (int number = 0;; number++) {
-        char *path = part_segment_path(run->path, number);
-        int segment = open(path, O_RDONLY | O_CLOEXEC);
-        free(path);
-        if (segment < 0 && errno != ENOENT)
-            return error_set(error, "cannot read %s: %s", run->path, strerror(errno));
-        if (segment < 0)
-            return run->blocks.count > 0 || not_a_run(run, error);
-        *ARRAY_ADD(run->segments) = segment;
-        if (!index_segment(run, segment, error))
-            return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (descriptor >= 0)
+        *ARRAY_ADD(run->segments) = (struct segment){number, descriptor};
+    return descriptor >= 0;
+}
+
+static int by_first_time(const void *a, const void *b)
+{
+    const struct stored_block *left = a, *right = b;
+    if (left->recording != right->recording)
+        return ORDER(left->recording, right->recording);
+    int order = ORDER(left->info.first_time, right->info.first_time);
+    return order ? order : ORDER(left->order, right->order);
+}
+
+bool run_refresh(struct run *run, struct error *error)
+{
+    if (run->database)
+        return true;
+    size_t growing = run->segments.count - (run->segments.count > 0);
+    int start = part_first_segment(run->path);
+    if (start > run->next_segment) {
+        open_segment(run, part_start_path(run->path, start), start - 1);
+        run->next_segment = start;
     }
+    while (open_segment(run, part_segment_path(run->path, run->next_segment), run->next_segment))
+        run->next_segment++;
+    if (errno != ENOENT)
+        return error_set(error, "cannot read %s: %s", run->path, strerror(errno));
+    for (; growing < run->segments.count; growing++)
+        if (!index_segment(run, &run->segments.items[growing], error))
+            return false;
+    ARRAY_SORT(run->blocks, by_first_time);
+    return run->blocks_seen > 0 || not_a_run(run, error);
 }
 
 static int query_number(sqlite3 *database, const char *query, int64_t *number)
@@ -125,18 +172,26 @@ static bool check_database(struct run *run, off_t size, struct error *error)
 
 static bool index_database(struct run *run, struct error *error)
 {
+    bool has_recordings = sqlite3_table_column_metadata(run->database, NULL, "blocks", "recording",
+                                                        NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
+    char *query = text_format("SELECT id, source, events, first_ns, last_ns, length(data), %s "
+                              "FROM blocks ORDER BY id",
+                              has_recordings ? "recording" : "0");
     sqlite3_stmt *rows = NULL;
-    int result = sqlite3_prepare_v2(run->database,
-                                    "SELECT id, source, events, first_ns, last_ns, length(data) "
-                                    "FROM blocks ORDER BY id",
-                                    -1, &rows, NULL);
+    int result = sqlite3_prepare_v2(run->database, query, -1, &rows, NULL);
+    free(query);
     while (rows && (result = sqlite3_step(rows)) == SQLITE_ROW) {
-        struct block_info info = {sqlite3_column_int64(rows, 1), sqlite3_column_int64(rows, 2),
-                                  sqlite3_column_int64(rows, 3), sqlite3_column_int64(rows, 4),
-                                  sqlite3_column_int64(rows, 5)};
-        add_block(run, info, sqlite3_column_int64(rows, 0), -1);
+        struct stored_block block = {{sqlite3_column_int64(rows, 1), sqlite3_column_int64(rows, 2),
+                                      sqlite3_column_int64(rows, 3), sqlite3_column_int64(rows, 4),
+                                      sqlite3_column_int64(rows, 5)},
+                                     sqlite3_column_int64(rows, 6),
+                                     .location = sqlite3_column_int64(rows, 0)};
+        if (block.recording < 0 || block.recording > (int64_t)run->blocks.count)
+            break;
+        add_block(run, block);
     }
     sqlite3_finalize(rows);
+    ARRAY_SORT(run->blocks, by_first_time);
     return result == SQLITE_DONE || run_damaged(run, error);
 }
 
@@ -156,13 +211,6 @@ static bool open_database(struct run *run, const struct stat *status, struct err
     return check_database(run, status->st_size, error) && index_database(run, error);
 }
 
-static int by_first_time(const void *a, const void *b)
-{
-    const struct stored_block *left = a, *right = b;
-    int order = ORDER(left->info.first_time, right->info.first_time);
-    return order ? order : ORDER(left->order, right->order);
-}
-
 static bool open_either_form(struct run *run, const char *path, struct error *error)
 {
     struct stat status;
@@ -171,7 +219,7 @@ static bool open_either_form(struct run *run, const char *path, struct error *er
     run->path = exists ? text_copy(path) : part_folder_path(path);
     if (!exists && stat(run->path, &status) != 0)
         return error_set(error, "cannot read %s: %s; check the name", path, strerror(reason));
-    return S_ISDIR(status.st_mode) ? open_folder(run, error) : open_database(run, &status, error);
+    return S_ISDIR(status.st_mode) ? run_refresh(run, error) : open_database(run, &status, error);
 }
 
 struct run *run_open(const char *path, struct error *error)
@@ -181,7 +229,6 @@ struct run *run_open(const char *path, struct error *error)
         run_close(run);
         return NULL;
     }
-    ARRAY_SORT(run->blocks, by_first_time);
     return run;
 }
 
@@ -189,7 +236,8 @@ void run_close(struct run *run)
 {
     sqlite3_close(run->database);
     ARRAY_FOR_EACH (segment, run->segments)
-        close(*segment);
+        if (segment->descriptor >= 0)
+            close(segment->descriptor);
     free(run->segments.items);
     free(run->blocks.items);
     free(run->path);
@@ -214,15 +262,19 @@ static void *load_block(const struct run *run, const struct stored_block *block)
         return NULL;
     void *data = checked(malloc(size));
     if (run->database ? read_row(run->database, block, data)
-                      : pread(block->segment, data, size, block->location) == (ssize_t)size)
+                      : pread(run->segments.items[block->segment].descriptor, data, size,
+                              block->location) == (ssize_t)size)
         return data;
     free(data);
     return NULL;
 }
 
-bool run_read_blocks(struct run *run, block_handler *handle, void *context, struct error *error)
+bool run_read_blocks(struct run *run, int64_t recording, block_handler *handle, void *context,
+                     struct error *error)
 {
     ARRAY_FOR_EACH (block, run->blocks) {
+        if (block->recording != recording)
+            continue;
         void *data = load_block(run, block);
         bool handled = data ? handle(context, &block->info, data) : run_damaged(run, error);
         free(data);
@@ -266,11 +318,13 @@ static bool advance(struct cursor **list, struct cursor *cursor)
     return true;
 }
 
-static bool open_cursor(const struct run *run, struct cursor **list,
-                        const struct stored_block *block)
+static bool open_cursor(struct run *run, struct cursor **list, const struct stored_block *block)
 {
     struct cursor *cursor = NEW(struct cursor);
     cursor->order = block->order;
+    run->bytes_read += (double)block->info.size;
+    if (run->progress)
+        run->progress("Analysing", run->bytes_read / run->bytes_to_read);
     void *data = load_block(run, block);
     if (!data || !block_open(&cursor->decoder, &block->info, data))
         cursor->decoder.damaged = true;
@@ -278,14 +332,14 @@ static bool open_cursor(const struct run *run, struct cursor **list,
     return advance(list, cursor);
 }
 
-bool run_read_events(struct run *run, event_handler *handle, void *context, struct error *error)
+static bool read_events(struct run *run, const struct stored_block *blocks, size_t count,
+                        event_handler *handle, void *context, struct error *error)
 {
     struct cursor *cursors = NULL;
     bool intact = true;
-    for (size_t next = 0; intact && (cursors || next < run->blocks.count);) {
-        if (!cursors || (next < run->blocks.count &&
-                         run->blocks.items[next].info.first_time <= cursors->event.time)) {
-            intact = open_cursor(run, &cursors, &run->blocks.items[next++]);
+    for (size_t next = 0; intact && (cursors || next < count);) {
+        if (!cursors || (next < count && blocks[next].info.first_time <= cursors->event.time)) {
+            intact = open_cursor(run, &cursors, &blocks[next++]);
             continue;
         }
         struct cursor *first = cursors;
@@ -298,4 +352,82 @@ bool run_read_events(struct run *run, event_handler *handle, void *context, stru
         free_cursor(cursors);
     }
     return intact || run_damaged(run, error);
+}
+
+static bool read_recording(const struct stream *stream, event_handler *handle, void *context,
+                           struct error *error)
+{
+    struct run *run = stream->run;
+    size_t first = 0, count = 0;
+    ARRAY_FOR_EACH (block, run->blocks) {
+        first += block->recording < stream->recording;
+        count += block->recording == stream->recording;
+    }
+    return count == 0 || read_events(run, run->blocks.items + first, count, handle, context, error);
+}
+
+struct stream run_stream(struct run *run, int64_t recording)
+{
+    return (struct stream){read_recording, run, recording};
+}
+
+int64_t run_recordings(const struct run *run)
+{
+    return run->blocks.count ? run->blocks.items[run->blocks.count - 1].recording + 1 : 1;
+}
+
+void run_show_progress(struct run *run, progress_handler *progress, int64_t passes)
+{
+    run->progress = progress;
+    run->bytes_read = 0;
+    run->bytes_to_read = run->bytes * (double)passes;
+}
+
+void run_expect_more_passes(struct run *run, double passes)
+{
+    run->bytes_to_read += run->bytes * passes;
+}
+
+int64_t run_last_time(const struct run *run)
+{
+    int64_t last = 0;
+    ARRAY_FOR_EACH (block, run->blocks)
+        last = MAX(last, block->info.last_time);
+    return last;
+}
+
+/* A segment that was removed keeps its room on the disk while it is open. */
+static void close_unused_segments(struct run *run)
+{
+    size_t first_used = run->segments.count - (run->segments.count > 0);
+    ARRAY_FOR_EACH (block, run->blocks)
+        first_used = MIN(first_used, block->segment);
+    for (size_t index = 0; index < first_used; index++) {
+        if (run->segments.items[index].descriptor >= 0)
+            close(run->segments.items[index].descriptor);
+        run->segments.items[index].descriptor = -1;
+    }
+}
+
+bool run_drop_before(struct run *run, int64_t time, event_handler *handle, void *context,
+                     struct error *error)
+{
+    ARRAY(struct stored_block) old = {0};
+    size_t kept = 0;
+    ARRAY_FOR_EACH (block, run->blocks)
+        *(block->info.last_time < time ? ARRAY_ADD(old) : &run->blocks.items[kept++]) = *block;
+    run->blocks.count = kept;
+    bool read = read_events(run, old.items, old.count, handle, context, error);
+    free(old.items);
+    close_unused_segments(run);
+    return read;
+}
+
+void run_ignore_segments_from(struct run *run, int number)
+{
+    size_t kept = 0;
+    ARRAY_FOR_EACH (block, run->blocks)
+        if (run->segments.items[block->segment].number < number)
+            run->blocks.items[kept++] = *block;
+    run->blocks.count = kept;
 }

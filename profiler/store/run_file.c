@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sqlite3.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,14 +11,15 @@
 static const char schema[] =
     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -32768; BEGIN;"
     "CREATE TABLE blocks(id INTEGER PRIMARY KEY, source INTEGER, events INTEGER,"
-    " first_ns INTEGER, last_ns INTEGER, data BLOB);"
+    " first_ns INTEGER, last_ns INTEGER, recording INTEGER, data BLOB);"
     "CREATE TABLE run(key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
     "CREATE TABLE files(host TEXT, path TEXT, reads INTEGER, bytes_read INTEGER,"
     " device_bytes INTEGER, stall_ns INTEGER, bytes_written INTEGER,"
     " PRIMARY KEY (host, path)) WITHOUT ROWID;"
     "CREATE TABLE devices(id INTEGER PRIMARY KEY, kind TEXT, \"index\" INTEGER, name TEXT,"
     " span_ns INTEGER, busy_ns INTEGER, idle_ns INTEGER, copy_only_ns INTEGER,"
-    " collective_only_ns INTEGER);"
+    " collective_only_ns INTEGER, rank INTEGER);"
+    "CREATE TABLE reports(build INTEGER, style TEXT, text TEXT);"
     "CREATE TABLE idle_causes(device INTEGER REFERENCES devices, cause TEXT, idle_ns INTEGER);"
     "CREATE TABLE intervals(device INTEGER REFERENCES devices, start_ns INTEGER, end_ns INTEGER,"
     " cause TEXT, idle_ns INTEGER);";
@@ -35,6 +35,7 @@ struct run_file {
     sqlite3 *database;
     sqlite3_stmt *add_block;
     sqlite3_stmt *add_totals;
+    int64_t recordings;
     int failure; /* SQLite's first bad result */
 };
 
@@ -75,7 +76,8 @@ static void bind_number(sqlite3_stmt *statement, int position, int64_t number)
 static bool copy_block(void *context, const struct block_info *info, const void *data)
 {
     struct run_file *file = context;
-    const int64_t numbers[] = {info->source, info->events, info->first_time, info->last_time};
+    const int64_t numbers[] = {info->source, info->events, info->first_time, info->last_time,
+                               file->recordings};
     for (int index = 0; index < (int)COUNT(numbers); index++)
         sqlite3_bind_int64(file->add_block, index + 1, numbers[index]);
     sqlite3_bind_blob(file->add_block, COUNT(numbers) + 1, data, (int)info->size, SQLITE_STATIC);
@@ -96,7 +98,7 @@ static bool start_database(struct run_file *file)
     char *identity = text_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                  RUN_APPLICATION_ID, RUN_FORMAT_VERSION);
     if (execute(file, schema) && execute(file, identity)) {
-        file->add_block = prepare(file, "INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?)");
+        file->add_block = prepare(file, "INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?)");
         file->add_totals = prepare(file, add_totals);
     }
     free(identity);
@@ -107,16 +109,47 @@ struct run_file *run_file_create(const char *temporary_path, struct run *run, st
 {
     struct run_file *file = NEW(struct run_file);
     file->path = text_format("%s%s", temporary_path[0] == '/' ? "" : "./", temporary_path);
-    if (start_database(file) && run_read_blocks(run, copy_block, file, error))
+    bool done = start_database(file) || describe_failure(file, error);
+    for (int64_t recording = 0; done && run && recording < run_recordings(run); recording++)
+        done = run_file_add_recording(file, run, recording, error);
+    if (done)
         return file;
-    if (file->failure)
-        describe_failure(file, error);
     run_file_discard(file);
     return NULL;
 }
 
-void run_file_add_totals(struct run_file *file, const struct file_totals *totals)
+bool run_file_add_recording(struct run_file *file, struct run *run, int64_t recording,
+                            struct error *error)
 {
+    bool copied = run_read_blocks(run, recording, copy_block, file, error);
+    file->recordings++;
+    return file->failure ? describe_failure(file, error) : copied;
+}
+
+bool run_file_flush(struct run_file *file, struct error *error)
+{
+    return execute(file, "COMMIT; BEGIN") || describe_failure(file, error);
+}
+
+bool run_file_read_totals(struct run_file *file, file_totals_handler *handle, void *context,
+                          struct error *error)
+{
+    sqlite3_stmt *row = prepare(file, "SELECT host, path, reads, bytes_read, bytes_written,"
+                                      " ifnull(device_bytes, -1), ifnull(stall_ns, -1) FROM files");
+    int result = SQLITE_DONE;
+    while (row && (result = sqlite3_step(row)) == SQLITE_ROW)
+        handle(context, &(struct file_totals){
+                            (const char *)sqlite3_column_text(row, 0),
+                            (const char *)sqlite3_column_text(row, 1), sqlite3_column_int64(row, 2),
+                            sqlite3_column_int64(row, 3), sqlite3_column_int64(row, 4),
+                            sqlite3_column_int64(row, 5), sqlite3_column_int64(row, 6)});
+    sqlite3_finalize(row);
+    return check(file, result) || describe_failure(file, error);
+}
+
+void run_file_add_totals(void *context, const struct file_totals *totals)
+{
+    struct run_file *file = context;
     const int64_t numbers[] = {totals->reads, totals->bytes_read, totals->device_bytes,
                                totals->stall_ns, totals->bytes_written};
     sqlite3_bind_text(file->add_totals, 1, totals->host, -1, SQLITE_STATIC);

@@ -1,0 +1,108 @@
+#include "analyze/totals.h"
+
+#include "base/units.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    MAX_INTERVALS = 240
+};
+
+/* Beside the causes. The busy time is what those leave of the span. */
+enum share {
+    SHARE_SPAN = 64,
+    SHARE_COPY,
+    SHARE_COLLECTIVE
+};
+
+void totals_write(const struct summary *summary, event_handler *handle, void *context)
+{
+    ARRAY_FOR_EACH (device, summary->devices) {
+        struct event event = {EVENT_TOTAL, .total = {device->rank, device->is_gpu, device->index,
+                                                     .step_source = summary->phases.step_source}};
+        const int64_t sums[] = {device->time.span, device->time.copy_only,
+                                device->time.collective_only};
+        for (size_t index = 0; index < COUNT(sums); index++) {
+            event.total.share = SHARE_SPAN + (int64_t)index;
+            event.total.time = MIN(sums[index], AMOUNT_LIMIT - 1);
+            handle(context, &event);
+        }
+        size_t count = device->intervals.count, stride = count / MAX_INTERVALS + 1;
+        for (size_t first = 0; first < count; first += stride) {
+            size_t end = MIN(first + stride, count);
+            event.start = device->intervals.items[first].start;
+            event.end = MAX(device->intervals.items[end - 1].end, event.start);
+            for (event.total.share = 0; event.total.share < CAUSES; event.total.share++) {
+                event.total.time = 0;
+                for (size_t at = first; at < end; at++)
+                    event.total.time += device->intervals.items[at].idle_causes[event.total.share];
+                if (event.total.time > 0 || event.total.share == 0)
+                    handle(context, &event);
+            }
+        }
+    }
+}
+
+static void add_total(struct device_summary *earlier, const struct event *event)
+{
+    int64_t share = event->total.share, time = event->total.time;
+    int64_t *sums[] = {&earlier->time.span, &earlier->time.copy_only,
+                       &earlier->time.collective_only};
+    if (share >= SHARE_SPAN && share <= SHARE_COLLECTIVE)
+        add_amount(sums[share - SHARE_SPAN], time);
+    if (share >= CAUSES || event->end <= event->start)
+        return;
+    if (share == 0 || earlier->intervals.count == 0)
+        *ARRAY_ADD(earlier->intervals) = (struct interval){event->start, event->end};
+    time = MIN(time, earlier->time.span - earlier->time.idle);
+    earlier->intervals.items[earlier->intervals.count - 1].idle_causes[share] += time;
+    earlier->time.idle_causes[share] += time;
+    earlier->time.idle += time;
+}
+
+/* Totals with other steps than the detail has are of something else, such as start-up. */
+static void extend(struct device_summary *device, const struct survey *survey,
+                   enum step_source steps)
+{
+    struct device_summary earlier = {0};
+    ARRAY_FOR_EACH (event, survey->totals)
+        if ((event->total.rank == device->rank || event->total.rank == NOT_MEASURED) &&
+            event->total.is_gpu == device->is_gpu && event->total.index == device->index &&
+            event->total.step_source == steps)
+            add_total(&earlier, event);
+    earlier.time.busy = earlier.time.span - earlier.time.idle;
+    if (earlier.time.span < AMOUNT_LIMIT - device->time.span)
+        device_time_add(&device->time, &earlier.time);
+    ARRAY_FOR_EACH (interval, device->intervals)
+        *ARRAY_ADD(earlier.intervals) = *interval;
+    free(device->intervals.items);
+    memcpy(&device->intervals, &earlier.intervals, sizeof device->intervals);
+}
+
+/* A place keeps the share of the idle time that it has in the detail. */
+void totals_add(struct summary *summary, const struct survey *survey, struct doubts doubts)
+{
+    if (!survey->run.folded_until || strcmp(summary->window.kind, "recent") == 0)
+        return;
+    bool covers_them =
+        strcmp(summary->window.kind, "steady") == 0 || strcmp(summary->window.kind, "all") == 0;
+    *ARRAY_ADD(summary->coverage.warnings) = text_format(
+        "Before %.1f s only totals are kept, to stay within --max-size.%s",
+        (double)survey->run.folded_until / SECOND,
+        covers_them ? " They count in the verdict; all other figures are from after that." : "");
+    if (!covers_them)
+        return;
+    int64_t span = summary->total.span;
+    ARRAY_FOR_EACH (device, summary->devices) {
+        extend(device, survey, summary->phases.step_source);
+        if (device->intervals.count > 0)
+            summary->window.start = MIN(summary->window.start, device->intervals.items[0].start);
+    }
+    int working_devices = verdict_sum_devices(summary);
+    double growth = (double)summary->total.span / (double)MAX(span, 1);
+    ARRAY_FOR_EACH (place, summary->places)
+        place->idle_caused =
+            (int64_t)MIN(growth * (double)place->idle_caused, (double)AMOUNT_LIMIT);
+    verdict_judge(summary, working_devices, doubts);
+}

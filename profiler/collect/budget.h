@@ -1,0 +1,26 @@
+/* Keeps a recording within --max-size, by having its oldest segments folded into totals. */
+#pragma once
+
+#include "store/part.h"
+
+#include <sys/types.h>
+
+/* Replaces the segments before `number` with a start file. */
+typedef bool segment_folder(const char *folder, int number, struct error *error);
+
+struct budget {
+    int64_t bytes; /* 0: no limit */
+    segment_folder *fold;
+    const char *folder;
+    struct part_writer *writer;
+    pid_t folding; /* a process, or 0 */
+    int first;     /* the oldest segment that it has not been asked to fold */
+};
+
+void budget_start(struct budget *budget, const char *folder, struct part_writer *writer);
+
+/* Returns at once. The work is done by a process that yields to the job. */
+void budget_check(struct budget *budget);
+
+/* Returns once the recording fits. */
+void budget_settle(struct budget *budget);

@@ -1,0 +1,11 @@
+/* What `iopf top` shows at one moment. */
+#pragma once
+
+#include "analyze/summary.h"
+
+struct frame {
+    struct summary summary; /* of the last seconds */
+    double bytes_per_second, reads_per_second;
+    bool is_coarse; /* from /proc and NVML alone */
+    bool is_last;
+};
