@@ -18,7 +18,7 @@ endfunction()
 
 add_probe(iopf-io
     io/aio.c io/descriptors.c io/links.c io/paths.c io/programs.c io/real.c io/streams.c
-    io/syscalls.c io/task.c io/transfers.c io/uring.c io/waits.c io/wrappers.c
+    io/syscalls.c io/task.c io/ticks.c io/transfers.c io/uring.c io/waits.c io/wrappers.c
     cuda/handover.c marks/marks.c marks/nvtx.c)
 add_probe(iopf-cuda
     cuda/activity.c cuda/inject.c cuda/library.c cuda/timing.c cuda/tracing.c)

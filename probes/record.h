@@ -69,6 +69,7 @@ struct spool_chunk {
 struct spool {
     uint64_t magic;
     _Atomic uint32_t phase;
+    _Atomic uint64_t tick_scale; /* nanoseconds in 2^32 of the processor's ticks; set once, or 0 */
     _Alignas(64) _Atomic uint32_t last_image;
     _Atomic uint32_t gpu_probes_tracing; /* CUDA probes that still owe their last flush */
     _Atomic uint64_t dropped;            /* records that found no free chunk */

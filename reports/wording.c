@@ -101,6 +101,9 @@ char *rank_spread_sentence(const struct summary *summary)
 
 char *window_phrase(const struct summary *summary)
 {
+    int64_t length = summary->window.end - summary->window.start;
+    if (length < SECOND / 2)
+        return text_format("%s, %s in all", summary->window.description, units_time(length).text);
     return text_format("%s, %.1f s to %.1f s", summary->window.description,
                        (double)summary->window.start / SECOND,
                        (double)summary->window.end / SECOND);

@@ -26,6 +26,12 @@ add_executable(hazards support/hazards.c)
 target_link_libraries(hazards PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(early-allocator MODULE support/early_allocator.c)
 
+add_executable(calls bench/calls.c)
+target_link_libraries(calls PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_library(floor MODULE bench/floor.c)
+target_include_directories(floor PRIVATE ${PROJECT_SOURCE_DIR}/probes)
+target_link_libraries(floor PRIVATE ${CMAKE_DL_LIBS})
+
 if(TARGET lib::fuse3)
     add_executable(slow-disk support/slow_disk.c)
     target_link_libraries(slow-disk PRIVATE lib::fuse3 Threads::Threads ${CMAKE_DL_LIBS})

@@ -28,7 +28,7 @@ static enum record_operation operation_of(const struct iocb *request)
 void aio_submit_end(const struct call *call, aio_context_t context, struct iocb *const requests[],
                     long accepted)
 {
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     for (long index = 0; index < accepted; index++) {
         const struct iocb *request = requests[index];
         struct descriptor_ref file = descriptor_get((int)request->aio_fildes).ref;
@@ -46,7 +46,7 @@ void aio_submit_end(const struct call *call, aio_context_t context, struct iocb 
 void aio_wait_end(const struct call *call, aio_context_t context, const struct io_event events[],
                   long received)
 {
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     for (long index = 0; index < received; index++) {
         struct ring_record record = {{RECORD_RING_COMPLETE, .time = end},
                                      events[index].obj,

@@ -3,7 +3,7 @@
 
 #include "io/descriptors.h"
 #include "io/task.h"
-#include "runtime/clock.h"
+#include "io/ticks.h"
 
 #include <stdio.h>
 
@@ -20,8 +20,8 @@ static inline struct call call_begin(void)
 {
     if (!spool_is_recording())
         return UNTIMED;
-    uint64_t now = clock_now();
-    return (struct call){task_refresh_usage(now) ? clock_now() : now};
+    uint64_t now = ticks_now();
+    return (struct call){task_refresh_usage(now) ? ticks_now() : now};
 }
 
 static inline struct call call_begin_on(int number)

@@ -1,8 +1,8 @@
 #include "io/descriptors.h"
 
 #include "io/task.h"
+#include "io/ticks.h"
 #include "runtime/arch.h"
-#include "runtime/clock.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -143,7 +143,7 @@ static void enter_file(int number, struct path_record *record, const char *path)
 static void enter_socket(int number, const struct sockaddr *peer)
 {
     struct socket_record record = {
-        {RECORD_SOCKET, .time = clock_now()}, new_opening(number), peer->sa_family};
+        {RECORD_SOCKET, .time = ticks_now()}, new_opening(number), peer->sa_family};
     const struct sockaddr_in *short_form = (const void *)peer;
     const struct sockaddr_in6 *long_form = (const void *)peer;
     record.port = short_form->sin_port;
@@ -215,22 +215,22 @@ static bool name_from_proc(int number, struct path_record *record, size_t capaci
     return true;
 }
 
-static void identify(int number)
+static __attribute__((noinline)) struct descriptor identify(int number)
 {
-    uint64_t now = clock_now();
+    uint64_t now = ticks_now();
     struct path_record record = {{RECORD_PATH, .time = now}, now, .directory = {-1, 0}};
-    if (!classify(number, &record))
-        return;
-    record.direct = (SYSCALL(SYS_fcntl, number, F_GETFL) & O_DIRECT) != 0;
-    if (!name_from_proc(number, &record, SHORT_PATH_BYTES))
-        name_from_proc(number, &record, RECORD_MAX_TEXT);
+    if (classify(number, &record)) {
+        record.direct = (SYSCALL(SYS_fcntl, number, F_GETFL) & O_DIRECT) != 0;
+        if (!name_from_proc(number, &record, SHORT_PATH_BYTES))
+            name_from_proc(number, &record, RECORD_MAX_TEXT);
+    }
+    return descriptor_peek(number);
 }
 
 struct descriptor descriptor_get(int number)
 {
-    if (descriptor_peek(number).kind == DESCRIPTOR_UNSEEN)
-        identify(number);
-    return descriptor_peek(number);
+    struct descriptor known = descriptor_peek(number);
+    return known.kind == DESCRIPTOR_UNSEEN ? identify(number) : known;
 }
 
 void descriptor_duplicated(int original, int copy)
@@ -238,7 +238,7 @@ void descriptor_duplicated(int original, int copy)
     if (!spool_is_recording() || !is_in_table(copy) || copy == original || !task_owns_memory())
         return;
     struct descriptor known = descriptor_peek(original);
-    struct dup_record record = {{RECORD_DUP, .time = clock_now()}, known.ref, copy};
+    struct dup_record record = {{RECORD_DUP, .time = ticks_now()}, known.ref, copy};
     if (descriptor_is_named(known) && !TASK_WRITE(&record, NULL))
         known.kind = DESCRIPTOR_UNSEEN;
     store(copy, known.kind, known.ref.tag);

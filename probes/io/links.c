@@ -1,8 +1,8 @@
 #include "io/links.h"
 
 #include "io/task.h"
+#include "io/ticks.h"
 #include "runtime/arch.h"
-#include "runtime/clock.h"
 #include "runtime/symbols.h"
 
 #include <sys/socket.h>
@@ -43,7 +43,7 @@ static struct spool_link *slot_of(uint64_t key)
 
 void link_post(uint64_t key)
 {
-    uint64_t now = clock_now();
+    uint64_t now = ticks_now();
     task_refresh_usage(now);
     struct spool_link *slot = slot_of(key);
     atomic_store_explicit(&slot->key, key, memory_order_relaxed);

@@ -28,7 +28,7 @@ void open_end(const struct call *call, int directory, const char *path, int flag
 {
     if (!call->start || !path || !kernel_read_path(result))
         return;
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     struct path_record record = describe(call, end, directory, path);
     bool creates = (flags & O_CREAT) || (flags & O_ACCMODE) == O_WRONLY;
     record.operation = creates ? RECORD_OP_CREATE : RECORD_OP_OPEN;
@@ -56,7 +56,7 @@ void path_call_end(const struct call *call, enum record_operation operation, int
         file_call_end(&(struct call){call->start, descriptor_get(directory)}, operation, 0);
         return;
     }
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     struct path_record record = describe(call, end, directory, path);
     record.operation = operation;
     TASK_WRITE(&record, path);

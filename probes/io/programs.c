@@ -17,7 +17,7 @@ static enum record_exec outcome_with(char *const variables[])
 
 static void record_exec(uint64_t start, long pid, enum record_exec outcome, const char *path)
 {
-    struct exec_record record = {{RECORD_EXEC, .time = clock_now()}, start, (uint32_t)pid, outcome};
+    struct exec_record record = {{RECORD_EXEC, .time = ticks_now()}, start, (uint32_t)pid, outcome};
     TASK_WRITE(&record, path ? path : "");
 }
 
@@ -26,7 +26,7 @@ struct call exec_begin(const char *path, char *const variables[])
     if (!spool_is_recording())
         return UNTIMED;
     task_end();
-    struct call call = {clock_now()};
+    struct call call = {ticks_now()};
     record_exec(call.start, SYSCALL(SYS_getpid), outcome_with(variables), path);
     return call;
 }

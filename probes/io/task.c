@@ -2,6 +2,7 @@
 
 #include "io/descriptors.h"
 #include "io/links.h"
+#include "io/ticks.h"
 #include "marks/marks.h"
 #include "runtime/arch.h"
 #include "runtime/clock.h"
@@ -42,11 +43,16 @@ struct thread_state {
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct thread_state thread;
 
 /* The collector sorts by time, so a thread's stamps must rise strictly. */
-static bool write_in_order(struct record *record, size_t size, const char *text)
+static void put_in_order(struct record *record)
 {
     if (record->time <= thread.last_time)
         record->time = thread.last_time + 1;
     thread.last_time = record->time;
+}
+
+static bool write_in_order(struct record *record, size_t size, const char *text)
+{
+    put_in_order(record);
     return spool_write(&thread.writer, record, size, text);
 }
 
@@ -75,6 +81,14 @@ static bool announce(uint64_t now)
 bool task_write(struct record *record, size_t size, const char *text)
 {
     return (thread.announced || announce(record->time)) && write_in_order(record, size, text);
+}
+
+void task_write_file_call(struct file_record *record)
+{
+    if (!thread.announced && !announce(record->head.time))
+        return;
+    put_in_order(&record->head);
+    spool_write(&thread.writer, &record->head, sizeof *record, NULL);
 }
 
 void task_record_usage(uint64_t now)
@@ -111,7 +125,7 @@ void task_record_hidden_io(enum record_hidden_io way)
     if (!spool_is_recording() ||
         (atomic_fetch_or(&process.hidden_io_recorded, 1U << way) >> way & 1))
         return;
-    struct hidden_io_record record = {{RECORD_HIDDEN_IO, .time = clock_now()}, way};
+    struct hidden_io_record record = {{RECORD_HIDDEN_IO, .time = ticks_now()}, way};
     TASK_WRITE(&record, program_invocation_short_name);
 }
 
@@ -172,13 +186,13 @@ static void begin_image(uint32_t image)
     process.directory_recorded = false;
     thread = (struct thread_state){0};
     if (spool_is_recording())
-        task_record_usage(clock_now());
+        task_record_usage(ticks_now());
 }
 
 static void before_fork(void)
 {
     marks_begin_fork();
-    struct fork_record record = {{RECORD_FORK, .time = clock_now()}, new_image()};
+    struct fork_record record = {{RECORD_FORK, .time = ticks_now()}, new_image()};
     bool recorded = spool_is_recording() && TASK_WRITE(&record, NULL);
     thread.child_image = recorded ? record.child_image : 0;
 }
@@ -194,7 +208,7 @@ static void after_fork_in_child(void)
 void task_end(void)
 {
     if (spool_is_recording())
-        task_record_usage(clock_now());
+        task_record_usage(ticks_now());
 }
 
 static void end_thread(void *unused)

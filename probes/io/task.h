@@ -9,6 +9,9 @@
 bool task_write(struct record *record, size_t size, const char *text);
 #define TASK_WRITE(record, text) task_write(&(record)->head, sizeof *(record), text)
 
+/* The same for the commonest record, whose size is then a constant. */
+void task_write_file_call(struct file_record *record);
+
 /* Records the thread's counters, unless that was done in the last millisecond.
  * Returns whether it did. */
 bool task_refresh_usage(uint64_t now);

@@ -11,7 +11,7 @@ static void record_file_call(const struct call *call, uint64_t end, enum record_
     struct file_record record = {
         {RECORD_FILE, .time = end},        call->start, call->descriptor.ref, offset,
         result > 0 ? (uint64_t)result : 0, operation};
-    TASK_WRITE(&record, NULL);
+    task_write_file_call(&record);
     call_finish(call, end);
 }
 
@@ -19,7 +19,7 @@ void receive_end(const struct call *call, ssize_t result, off_t offset)
 {
     if (!call->start)
         return;
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     bool took_from_pipe = call->descriptor.kind == DESCRIPTOR_PIPE && result > 0;
     if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_READ, result, offset);
@@ -51,7 +51,7 @@ void write_end(const struct call *call, ssize_t result, off_t offset)
 {
     if (!call->start)
         return;
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_WRITE, result, offset);
     } else if (call_is_long(call, end)) {
@@ -65,12 +65,12 @@ void write_end(const struct call *call, ssize_t result, off_t offset)
 void file_call_end(const struct call *call, enum record_operation operation, size_t bytes)
 {
     if (call->start && descriptor_is_named(call->descriptor))
-        record_file_call(call, clock_now(), operation, (ssize_t)bytes, AT_POSITION);
+        record_file_call(call, ticks_now(), operation, (ssize_t)bytes, AT_POSITION);
 }
 
 void quiet_call_end(const struct call *call, enum record_operation operation)
 {
-    if (call->start && call_is_long(call, clock_now()))
+    if (call->start && call_is_long(call, ticks_now()))
         file_call_end(call, operation, 0);
 }
 
@@ -79,7 +79,7 @@ void seek_end(int number, off_t position)
     struct descriptor descriptor = descriptor_peek(number);
     if (descriptor.kind != DESCRIPTOR_FILE || !spool_is_recording())
         return;
-    uint64_t now = clock_now();
+    uint64_t now = ticks_now();
     record_file_call(&(struct call){now, descriptor}, now, RECORD_OP_SEEK, 0, position);
 }
 
@@ -95,7 +95,7 @@ void copy_end(const struct call *call, int to, ssize_t result, bool kernel_count
     if (!call->start || result < 0)
         return;
     (kernel_counts_it ? read_end : receive_end)(call, result, AT_POSITION);
-    write_end(&(struct call){clock_now(), descriptor_peek(to)}, result, AT_POSITION);
+    write_end(&(struct call){ticks_now(), descriptor_peek(to)}, result, AT_POSITION);
 }
 
 void connect_end(const struct call *call, int number, const void *peer, int result)
@@ -109,14 +109,14 @@ void connect_end(const struct call *call, int number, const void *peer, int resu
 void map_end(const struct call *call, const void *address, size_t size)
 {
     if (call->start && call->descriptor.kind == DESCRIPTOR_FILE && address != MAP_FAILED)
-        record_file_call(call, clock_now(), RECORD_OP_MAP, (ssize_t)size, (off_t)address);
+        record_file_call(call, ticks_now(), RECORD_OP_MAP, (ssize_t)size, (off_t)address);
 }
 
 /* The counters come first, so that the mapping's last faults still count as its own. */
 struct call unmap_begin(const void *address, size_t size)
 {
     if (spool_is_recording() && task_owns_memory()) {
-        uint64_t now = clock_now();
+        uint64_t now = ticks_now();
         task_record_usage(now);
         record_file_call(&(struct call){now}, now, RECORD_OP_UNMAP, (ssize_t)size, (off_t)address);
     }

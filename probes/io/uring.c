@@ -98,7 +98,7 @@ static void record_fixed_file(uint32_t ring, unsigned slot, int number)
 {
     struct descriptor_ref file = descriptor_get(number).ref;
     struct ring_record record = {
-        {RECORD_RING_FILE, .time = clock_now()}, .value = slot, file, ring};
+        {RECORD_RING_FILE, .time = ticks_now()}, .value = slot, file, ring};
     TASK_WRITE(&record, NULL);
 }
 
@@ -183,7 +183,7 @@ void uring_call_end(const struct call *call, const struct uring *ring)
     struct ring_state *state = call->start ? state_of(ring) : NULL;
     if (!state)
         return;
-    uint64_t end = clock_now();
+    uint64_t end = ticks_now();
     record_completions(ring, state, end);
     ring_record_call(call, number_of(state), end);
 }
@@ -209,7 +209,7 @@ struct call uring_exit_begin(const struct uring *ring)
 {
     struct ring_state *state = state_of(ring);
     if (state) {
-        record_completions(ring, state, clock_now());
+        record_completions(ring, state, ticks_now());
         state->key = NULL;
     }
     return UNTIMED;

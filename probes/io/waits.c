@@ -13,7 +13,7 @@ static bool waited_long(const struct call *call, enum record_wait outcome,
     if (!call->start)
         return false;
     *record =
-        (struct wait_record){{RECORD_WAIT, .time = clock_now()}, call->start, .outcome = outcome};
+        (struct wait_record){{RECORD_WAIT, .time = ticks_now()}, call->start, .outcome = outcome};
     return call_is_long(call, record->head.time);
 }
 

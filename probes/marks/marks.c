@@ -1,8 +1,8 @@
 #include "marks/marks.h"
 
 #include "io/task.h"
+#include "io/ticks.h"
 #include "marks/iopf.h"
-#include "runtime/clock.h"
 
 _Static_assert((int)IOPF_MARK_LOAD == RECORD_MARK_LOAD && (int)IOPF_MARK_END == RECORD_MARK_END &&
                    (int)IOPF_MARK_STEP == RECORD_MARK_STEP &&
@@ -54,7 +54,7 @@ void iopf_mark(int mark, unsigned loader, long value)
     if (!spool_is_recording())
         return;
     /* The counters divide the thread's time exactly at the mark. */
-    uint64_t now = clock_now();
+    uint64_t now = ticks_now();
     task_record_usage(now);
     struct mark_record record = {{RECORD_MARK, .time = now},
                                  value > 0 ? (uint64_t)value : 0,

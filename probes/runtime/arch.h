@@ -1,4 +1,4 @@
-/* All that the probes assume of the processor and its calling convention.
+/* All that iopf assumes of the processor and its calling convention.
  *
  * The wrappers of open, fcntl and syscall declare the optional arguments as fixed ones, which holds
  * wherever variadic integers travel like named ones. */
@@ -27,6 +27,13 @@ static inline long raw_syscall(long number, long a, long b, long c, long d, long
                      : "a"(number), "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
                      : "rcx", "r11", "memory");
     return result;
+}
+
+/* A counter that the processor steps at a steady rate, and the kernel's name for it. */
+#define ARCH_TICK_SOURCE "tsc"
+static inline unsigned long arch_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
 }
 
 #else

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 /* Safe to share between threads and with signal handlers. Zero it after a fork. */
 struct spool_writer {
@@ -25,10 +26,54 @@ static inline bool spool_is_recording(void)
 
 uint32_t spool_pid_namespace(void);
 
-/* Copies a record and its text, which may be NULL. Returns false, and counts the loss, when the
- * spool is full. */
-bool spool_write(struct spool_writer *writer, const struct record *record, size_t size,
-                 const char *text);
-
 /* Hands the writer's chunk back early. */
 void spool_release(struct spool_writer *writer);
+
+/* Counts the loss if there is none. */
+unsigned char *spool_reserve_in_new_chunk(struct spool_writer *writer, size_t size);
+
+/* Adds `amount` to the leased chunk's state, if the lease holds and `room` bytes are left.
+ * Returns where the unreserved part began. */
+static inline unsigned char *spool_advance_lease(struct spool_writer *writer, uint64_t amount,
+                                                 size_t room)
+{
+    uint64_t lease = atomic_load_explicit(&writer->lease, memory_order_acquire);
+    if (lease == 0)
+        return NULL;
+    struct spool_chunk *chunk = &spool->chunks[(uint32_t)lease - 1];
+    uint64_t state = atomic_load_explicit(&chunk->state, memory_order_relaxed);
+    do {
+        if (CHUNK_GENERATION(state) != CHUNK_GENERATION(lease) || (state & CHUNK_SEALED) ||
+            CHUNK_USED(state) + room > sizeof chunk->data)
+            return NULL;
+    } while (!atomic_compare_exchange_weak(&chunk->state, &state, state + amount));
+    return chunk->data + CHUNK_USED(state);
+}
+
+/* Copies a record and its text, which may be NULL. Returns false, and counts the loss, when the
+ * spool is full. */
+static inline __attribute__((always_inline)) bool
+spool_write(struct spool_writer *writer, const struct record *record, size_t size, const char *text)
+{
+    enum {
+        LOOK_AHEAD_BYTES = 256
+    };
+    size_t text_size = text ? strnlen(text, RECORD_MAX_TEXT) : 0;
+    /* Free chunks are zeroed, so the text's NUL only needs room. */
+    size_t total = (size + text_size + (text != NULL) + 7) & ~(size_t)7;
+    unsigned char *slot = spool_advance_lease(writer, total, total);
+    if (!slot && !(slot = spool_reserve_in_new_chunk(writer, total)))
+        return false;
+    /* The collector's core had these lines last, and the next exchange would wait for them. */
+    __builtin_prefetch(slot + LOOK_AHEAD_BYTES, 1);
+    struct record *head = (struct record *)slot;
+    head->size = (uint16_t)total;
+    head->time = record->time;
+    memcpy(head + 1, record + 1, size - sizeof *record);
+    if (text)
+        memcpy(slot + size, text, text_size);
+    /* Release: the collector takes a record as whole once it sees the kind. */
+    atomic_store_explicit(&head->kind, atomic_load_explicit(&record->kind, memory_order_relaxed),
+                          memory_order_release);
+    return true;
+}

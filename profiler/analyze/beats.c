@@ -49,14 +49,17 @@ static void thin_out(struct beat_list *list)
     list->beats.count = kept;
 }
 
-static void add_beat(struct beat_list *list, struct beat beat, int64_t time)
+static void add_beat(struct beat_list *list, const struct beat *totals, int64_t time, int64_t lull)
 {
-    beat.time = time;
-    beat.number = list->count++;
+    int64_t number = list->count++;
     size_t count = list->beats.count;
     if (count > 0 && time - list->beats.items[count - 1].time < list->resolution)
         return;
-    *ARRAY_ADD(list->beats) = beat;
+    struct beat *beat = ARRAY_ADD(list->beats);
+    *beat = *totals;
+    beat->time = time;
+    beat->number = number;
+    beat->lull = lull;
     while (list->beats.count >= MAX_BEATS)
         thin_out(list);
 }
@@ -88,11 +91,10 @@ static void hear_contact(struct listener *listener, const struct event *event)
     struct beats *beats = listener->beats;
     beats->first_batch = beats->first_batch ? beats->first_batch : event->end;
     bool by_trainer = thread_facts(listener->survey, event->thread)->role != ROLE_SUPPLIER;
-    struct beat beat = listener->totals;
-    beat.lull = MAX((by_trainer ? event->start : event->end) - listener->last_contact, 0);
+    int64_t lull = MAX((by_trainer ? event->start : event->end) - listener->last_contact, 0);
     listener->last_contact = event->end;
     if (listener->survey->gpus.count == 0)
-        add_beat(&beats->pulses, beat, event->end);
+        add_beat(&beats->pulses, &listener->totals, event->end, lull);
 }
 
 static void hear_unmarked_read(struct listener *listener, int64_t time)
@@ -144,13 +146,13 @@ static void hear_mark(struct listener *listener, const struct event *event)
     if (process_of_thread(survey, event->thread) != process_of_thread(survey, listener->trainer))
         return;
     if (event->mark.kind == MARK_STEP) {
-        add_beat(&listener->marked_steps, listener->totals, event->end);
+        add_beat(&listener->marked_steps, &listener->totals, event->end, 0);
     } else if (event->mark.kind == MARK_END && event->mark.value) {
         /* A thread that takes batches from one loader may pass them on through another. */
         bool is_last_hand = event->thread == listener->trainer ||
                             thread_facts(survey, listener->trainer)->marked_batches == 0;
         if (is_last_hand && event->mark.span == SPAN_NONE && marks_is_training(survey, event))
-            add_beat(&listener->batches, listener->totals, event->end);
+            add_beat(&listener->batches, &listener->totals, event->end, 0);
     } else if (event->mark.kind == MARK_EPOCH && marks_is_training(survey, event)) {
         listener->beats->epoch_batches = event->mark.value;
         if (listener->marked_epochs.count < MAX_BEATS)
@@ -160,9 +162,9 @@ static void hear_mark(struct listener *listener, const struct event *event)
 
 static void hear_gpu_work(struct listener *listener, const struct event *event)
 {
-    add_beat(&listener->beats->pulses, listener->totals, event->start);
+    add_beat(&listener->beats->pulses, &listener->totals, event->start, 0);
     if (listener->step_kernel && gpus_kernel_of(listener->survey, event) == listener->step_kernel)
-        add_beat(&listener->kernels, listener->totals, event->start);
+        add_beat(&listener->kernels, &listener->totals, event->start, 0);
     add_amount(&listener->totals.effort, event->end - event->start);
     if (gpus_is_collective(listener->survey, event) &&
         listener->beats->collective_ends.count < MAX_BEATS)
@@ -249,7 +251,7 @@ static void choose_steps(struct listener *listener)
     beats->step_source = STEPS_FROM_HAND_OFFS;
     ARRAY_FOR_EACH (pulse, beats->pulses.beats)
         if (pulse->lull >= lull / LULL_FACTOR)
-            add_beat(&beats->steps, *pulse, pulse->time);
+            add_beat(&beats->steps, pulse, pulse->time, pulse->lull);
 }
 
 /* Since the epoch mark before that one. One past the last mark stands for the end. */

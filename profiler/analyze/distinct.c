@@ -3,19 +3,16 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_ITEMS = 1 << 14,
     MAX_HALVINGS = 48
 };
 
-/* FNV-1a. */
 uint64_t distinct_hash_text(const char *text)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
-    return hash;
+    return table_hash(text, strlen(text));
 }
 
 static uint64_t scramble(uint64_t value)

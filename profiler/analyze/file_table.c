@@ -15,15 +15,6 @@ void file_table_init(struct file_table *table)
     ARRAY_EXTEND(table->files, table->survey->files.count);
 }
 
-void tally_add(struct tally *sum, struct tally more)
-{
-    add_amount(&sum->reads, more.reads);
-    add_amount(&sum->bytes_read, more.bytes_read);
-    add_amount(&sum->device_bytes, more.device_bytes);
-    add_amount(&sum->stall, more.stall);
-    sum->device_bytes_unknown |= more.device_bytes_unknown;
-}
-
 static int by_path(const void *a, const void *b)
 {
     return strcmp(((const struct file_summary *)a)->path, ((const struct file_summary *)b)->path);

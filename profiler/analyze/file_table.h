@@ -47,4 +47,11 @@ int64_t file_table_folder(struct file_table *table, int64_t mount, const char *p
 void file_table_finish(struct file_table *table, struct summary *summary);
 void file_table_free(struct file_table *table);
 
-void tally_add(struct tally *sum, struct tally more);
+static inline void tally_add(struct tally *sum, struct tally more)
+{
+    add_amount(&sum->reads, more.reads);
+    add_amount(&sum->bytes_read, more.bytes_read);
+    add_amount(&sum->device_bytes, more.device_bytes);
+    add_amount(&sum->stall, more.stall);
+    sum->device_bytes_unknown |= more.device_bytes_unknown;
+}

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#include <limits.h>
 #include <string.h>
 
 static const char *const system_folders[] = {
@@ -11,24 +12,40 @@ static const char *const system_folders[] = {
     "/usr/local/lib/", "/usr/local/bin/", "/memfd:",   "/usr/share/", "/usr/local/cuda",
 };
 
-/* Installed packages, and the caches of just-in-time compilers. */
-static const char *const code_folders[] = {
+/* Installed packages, versioned libraries, and the caches of just-in-time compilers. */
+static const char *const code_parts[] = {
     "/site-packages/", "/dist-packages/", "/lib/python",     "/__pycache__/",
-    "/.nv/",           "/.triton/",       "/torchinductor_",
+    "/.nv/",           "/.triton/",       "/torchinductor_", ".so.",
 };
 
 static const char *const code_endings[] = {".py", ".pyc", ".so", ".sh", "/pyvenv.cfg"};
 
+static bool starts_with_any(const char *text, const char *const prefixes[], size_t count)
+{
+    for (size_t index = 0; index < count; index++)
+        if (text[1] == prefixes[index][1] && text_starts_with(text, prefixes[index]))
+            return true;
+    return false;
+}
+
+static bool is_code_from(const char *text)
+{
+    for (size_t index = 0; index < COUNT(code_endings); index++)
+        if (strcmp(text, code_endings[index]) == 0)
+            return true;
+    return starts_with_any(text, code_parts, COUNT(code_parts));
+}
+
 bool path_is_software(const char *path)
 {
-    for (size_t index = 0; index < COUNT(system_folders); index++)
-        if (text_starts_with(path, system_folders[index]))
+    /* The second letters of the parts and endings, which rule out most of a data set's path. */
+    static const bool may_be_code[UCHAR_MAX + 1] = {
+        ['s'] = true, ['d'] = true, ['l'] = true, ['_'] = true,
+        ['.'] = true, ['t'] = true, ['p'] = true};
+    if (path[0] == '/' && starts_with_any(path, system_folders, COUNT(system_folders)))
+        return true;
+    for (const char *at = path; *(at += strcspn(at, "/.")); at++)
+        if (may_be_code[(unsigned char)at[1]] && is_code_from(at))
             return true;
-    for (size_t index = 0; index < COUNT(code_folders); index++)
-        if (strstr(path, code_folders[index]))
-            return true;
-    for (size_t index = 0; index < COUNT(code_endings); index++)
-        if (text_ends_with(path, code_endings[index]))
-            return true;
-    return strstr(path, ".so.") != NULL;
+    return false;
 }

@@ -71,8 +71,8 @@ static bool in_window(const struct storage *storage, int64_t time)
     return time >= storage->window.start && time <= storage->window.end;
 }
 
-static void count(struct storage *storage, struct file_state *file, int64_t time,
-                  struct tally tally)
+static inline void count(struct storage *storage, struct file_state *file, int64_t time,
+                         struct tally tally)
 {
     enum mount_medium medium = medium_of(storage, file);
     tally.device_bytes_unknown |= medium == MEDIUM_UNKNOWN || medium == MEDIUM_NETWORK;
@@ -129,10 +129,12 @@ static struct target add_call(struct storage *storage, const struct event *event
     struct file_state *file = file_of(storage, event->call.file);
     enum operation operation = event->call.operation;
     struct last_call *last = &storage->last_calls[event->thread];
-    if (operation != OP_UNMAP && operation != OP_INHERIT_MAP)
-        *last =
-            (struct last_call){event->call.file, event->end,
-                               event->kind == EVENT_REQUEST || operation == OP_RING_READ, *event};
+    if (operation != OP_UNMAP && operation != OP_INHERIT_MAP) {
+        last->file = event->call.file;
+        last->end = event->end;
+        last->is_request = event->kind == EVENT_REQUEST || operation == OP_RING_READ;
+        last->call = *event;
+    }
     access_add_call(&storage->access, file, event);
     if (event->kind == EVENT_REQUEST)
         access_add_blocked(&storage->access, file, event);

@@ -26,10 +26,10 @@ enum blocked_on {
 struct target {
     uint32_t file;  /* 0 if not known */
     uint32_t place; /* 0 if it is not data */
-    bool is_network;
-    bool is_output;
-    bool is_memory; /* on tmpfs, which is not storage */
-    bool is_swap;   /* the faults may have brought in swapped pages */
+    bool is_network : 1;
+    bool is_output : 1;
+    bool is_memory : 1; /* on tmpfs, which is not storage */
+    bool is_swap : 1;   /* the faults may have brought in swapped pages */
 };
 
 /* A long call's counters are stamped with its end, give or take the order of records. */

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static uint32_t hash_of(const void *key, size_t size)
+static inline uint64_t wide_hash_of(const void *key, size_t size)
 {
     uint64_t hash = size;
     for (size_t at = 0; at < size; at += sizeof hash) {
@@ -12,16 +12,27 @@ static uint32_t hash_of(const void *key, size_t size)
         if (size - at >= sizeof word)
             memcpy(&word, (const char *)key + at, sizeof word);
         else
-            memcpy(&word, (const char *)key + at, size - at);
+            for (size_t last = size; last-- > at;)
+                word = word << 8 | ((const unsigned char *)key)[last];
         hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
         hash ^= hash >> 32;
     }
-    return (uint32_t)(hash * UINT64_C(0xbf58476d1ce4e5b9) >> 32);
+    return hash * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
+uint64_t table_hash(const void *key, size_t key_size)
+{
+    return wide_hash_of(key, key_size);
+}
+
+static inline uint32_t hash_of(const void *key, size_t size)
+{
+    return (uint32_t)(wide_hash_of(key, size) >> 32);
 }
 
 /* The key's slot, or the free one where it belongs. The table is never more than half full. */
-static struct table_slot *probe(const struct table *table, const void *key, size_t size,
-                                uint32_t hash)
+static inline struct table_slot *probe(const struct table *table, const void *key, size_t size,
+                                       uint32_t hash)
 {
     for (size_t at = hash;; at++) {
         struct table_slot *slot = &table->slots[at & (table->capacity - 1)];
@@ -38,7 +49,12 @@ static void place(struct table *table, struct table_slot slot)
 
 void *table_find(const struct table *table, const void *key, size_t key_size)
 {
-    return table->count ? probe(table, key, key_size, hash_of(key, key_size))->item : NULL;
+    if (table->count == 0)
+        return NULL;
+    /* Most keys are one word, for which this compiles to no loop and no call. */
+    if (key_size == sizeof(uint64_t))
+        return probe(table, key, sizeof(uint64_t), hash_of(key, sizeof(uint64_t)))->item;
+    return probe(table, key, key_size, hash_of(key, key_size))->item;
 }
 
 void table_add(struct table *table, const void *key, size_t key_size, void *item)

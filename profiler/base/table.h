@@ -16,6 +16,8 @@ struct table {
     size_t count;
 };
 
+uint64_t table_hash(const void *key, size_t key_size);
+
 /* NULL if there is none. */
 void *table_find(const struct table *table, const void *key, size_t key_size);
 

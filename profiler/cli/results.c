@@ -11,8 +11,7 @@ enum {
     SUMMARY_PLACES = 3
 };
 
-static bool write_page_and_summary(const struct summary *summary, const struct run_outputs *outputs,
-                                   bool force, struct error *error)
+static void print_summary(const struct summary *summary)
 {
     char *text = NULL;
     size_t size = 0;
@@ -23,17 +22,15 @@ static bool write_page_and_summary(const struct summary *summary, const struct r
     /* In one piece, since the job or other ranks may be writing too. */
     fputs(text, stderr);
     free(text);
-    return outputs_write_report(outputs->html_path, force, report_html, summary,
-                                &(struct report_options){PAGE_ROWS}, error);
 }
 
 static void print_next_steps(const struct run_outputs *outputs, bool has_page)
 {
     char *word = text_shell_word(outputs->run_path);
     char *run = text_for_terminal(word), *page = text_for_terminal(outputs->html_path);
-    if (has_page)
-        fprintf(stderr, "Report: %s\n", page);
-    fprintf(stderr, "More:   iopf report %s%s\n", run[0] == '-' ? "./" : "", run);
+    char *first = has_page ? text_format("Report: %s\n", page) : text_copy("");
+    fprintf(stderr, "%sMore:   iopf report %s%s\n", first, run[0] == '-' ? "./" : "", run);
+    free(first);
     free(word);
     free(run);
     free(page);
@@ -56,6 +53,7 @@ static bool finish(struct run *run, struct run_file *file, struct error *file_er
         say("%s", error.text);
         return false;
     }
+    print_summary(&summary);
     if (file) {
         report_tables(file, &summary);
         stored_reports_add(file, &summary);
@@ -63,7 +61,8 @@ static bool finish(struct run *run, struct run_file *file, struct error *file_er
     bool stored = file && run_file_commit(file, outputs->run_path, force, file_error);
     if (stored)
         part_remove(outputs->part_folder);
-    bool has_page = write_page_and_summary(&summary, outputs, force, &error);
+    bool has_page = outputs_write_report(outputs->html_path, force, report_html, &summary,
+                                         &(struct report_options){PAGE_ROWS}, &error);
     summary_free(&summary);
     if (!has_page)
         say("%s", error.text);

@@ -11,6 +11,13 @@
 /* Sleeping threads must not hold the spool. */
 #define IDLE_CHUNK_NS (200 * MILLISECOND)
 
+enum {
+    LOOK_AHEAD_BYTES = 1024,
+    MAX_BACKLOG_BYTES = 32 << 20, /* past it, records stay in the spool */
+    RECORDS_IN_A_PASS = 1 << 16,
+    HURRIED_RECORDS_A_CHUNK = 32, /* a tenth of what one holds */
+};
+
 static const struct {
     size_t size;
     bool has_text;
@@ -43,6 +50,7 @@ static const struct {
 /* Records copied from one chunk, which are in order already. */
 struct batch {
     struct record_origin origin;
+    uint64_t time; /* of its next record */
     size_t next;
     size_t size;
     _Alignas(8) unsigned char data[];
@@ -59,6 +67,8 @@ struct drain {
     record_handler *handle;
     void *context;
     uint64_t damaged;
+    uint64_t taken_at;
+    size_t backlog;             /* bytes in the heap */
     ARRAY(struct batch *) heap; /* by the time of each batch's next record */
     struct chunk_progress progress[SPOOL_MAX_CHUNKS];
 };
@@ -81,7 +91,7 @@ static struct record *next_record(const struct batch *batch)
 
 static bool is_earlier(const struct batch *a, const struct batch *b)
 {
-    return next_record(a)->time < next_record(b)->time;
+    return a->time < b->time;
 }
 
 static void heap_add(struct drain *drain, struct batch *batch)
@@ -133,16 +143,21 @@ static void take_records(struct drain *drain, size_t index, uint32_t used, bool 
             break;
         }
         if (published) {
-            struct record *copy = memcpy(batch->data + batch->size, record, size);
+            struct record *copy = (struct record *)(batch->data + batch->size);
+            __builtin_prefetch((char *)record + LOOK_AHEAD_BYTES);
+            memcpy(copy, record, size);
             copy->size = size;
             batch->size += size;
         }
         *taken += size;
     }
-    if (batch->size > 0)
-        heap_add(drain, batch);
-    else
+    if (batch->size == 0) {
         free(batch);
+        return;
+    }
+    batch->time = next_record(batch)->time;
+    drain->backlog += batch->size;
+    heap_add(drain, batch);
 }
 
 static void free_chunk(struct drain *drain, size_t index, uint64_t state, uint32_t used)
@@ -199,41 +214,59 @@ static void handle_record(struct drain *drain, const struct batch *batch)
                   layouts[kind].has_text ? bytes + layouts[kind].size : "");
 }
 
-static size_t drain_pass(struct drain *drain, uint64_t now, bool last_pass)
+static void take_chunks(struct drain *drain, uint64_t now, bool last_pass)
 {
-    size_t in_use = 0;
     for (size_t index = 0; index < drain->arena->chunk_count; index++) {
         uint64_t free_bits = atomic_load_explicit(&drain->arena->spool->free_chunks[index / 64],
                                                   memory_order_relaxed);
-        if (!(free_bits >> index % 64 & 1)) {
-            in_use++;
+        if (!(free_bits >> index % 64 & 1))
             drain_chunk(drain, index, now, last_pass);
-        }
     }
-    while (drain->heap.count > 0 && (last_pass || next_record(drain->heap.items[0])->time < now)) {
-        struct batch *first = drain->heap.items[0];
-        handle_record(drain, first);
-        first->next += next_record(first)->size;
-        if (first->next == first->size) {
-            struct batch *last = drain->heap.items[--drain->heap.count];
-            if (drain->heap.count > 0)
-                heap_replace_first(drain, last);
-            free(first);
-        } else {
-            heap_replace_first(drain, first);
-        }
-    }
-    return in_use;
 }
 
-size_t drain_until(struct drain *drain, uint64_t now)
+/* Handles the first batch's records until another's come first. Returns how many. */
+static size_t handle_first_batch(struct drain *drain, uint64_t limit)
 {
-    return drain_pass(drain, now, false);
+    struct batch *first = drain->heap.items[0];
+    for (size_t child = 1; child < MIN(drain->heap.count, 3); child++)
+        limit = MIN(limit, drain->heap.items[child]->time);
+    size_t count = 0;
+    do {
+        handle_record(drain, first);
+        count++;
+        first->next += next_record(first)->size;
+    } while (first->next < first->size && (first->time = next_record(first)->time) < limit);
+    if (first->next < first->size) {
+        heap_replace_first(drain, first);
+        return count;
+    }
+    struct batch *last = drain->heap.items[--drain->heap.count];
+    if (drain->heap.count > 0)
+        heap_replace_first(drain, last);
+    drain->backlog -= first->size;
+    free(first);
+    return count;
+}
+
+bool drain_until(struct drain *drain, uint64_t now)
+{
+    size_t handled = 0;
+    /* All chunks or none, since a thread's records must not overtake each other. */
+    if (drain->backlog < MAX_BACKLOG_BYTES || drain->heap.items[0]->time >= drain->taken_at) {
+        take_chunks(drain, now, false);
+        drain->taken_at = now;
+    }
+    while (handled < RECORDS_IN_A_PASS && drain->heap.count > 0 &&
+           drain->heap.items[0]->time < drain->taken_at)
+        handled += handle_first_batch(drain, drain->taken_at);
+    return handled >= MIN(RECORDS_IN_A_PASS, drain->arena->chunk_count * HURRIED_RECORDS_A_CHUNK);
 }
 
 void drain_all(struct drain *drain)
 {
-    drain_pass(drain, 0, true);
+    take_chunks(drain, 0, true);
+    while (drain->heap.count > 0)
+        handle_first_batch(drain, UINT64_MAX);
 }
 
 uint64_t drain_damaged_count(const struct drain *drain)

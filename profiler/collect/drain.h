@@ -14,8 +14,9 @@ struct drain *drain_new(const struct arena *arena, uint32_t pid_namespace, recor
                         void *context);
 
 /* Handles the records stamped before `now`, which must have been read before this call: whatever
- * caused such a record was published by then. Returns how many chunks were in use. */
-size_t drain_until(struct drain *drain, uint64_t now);
+ * caused such a record was published by then. It stops after some milliseconds' work, and returns
+ * whether to call it again at once. */
+bool drain_until(struct drain *drain, uint64_t now);
 
 /* The last pass, which also steps over records that were never finished. */
 void drain_all(struct drain *drain);

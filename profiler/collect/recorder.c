@@ -6,20 +6,25 @@
 #include "collect/limits.h"
 #include "collect/sampler.h"
 #include "collect/secrets.h"
+#include "collect/ticks.h"
 #include "collect/translate.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #define TICK_NS (20 * MILLISECOND)
-#define HURRIED_TICK_NS MILLISECOND
 #define DISK_PERIOD_NS (100 * MILLISECOND)
 #define MEMORY_PERIOD_NS (250 * MILLISECOND)
 #define FLUSH_PERIOD_NS SECOND
 #define SLOWEST_START_NS (60 * SECOND) /* of a program, from its exec to the shim */
 #define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
+
+enum {
+    KEPT_HEAP_BYTES = 64 << 20
+};
 
 struct recorder {
     struct recording_options options;
@@ -38,6 +43,8 @@ struct recorder {
     struct kernel_counts counted_at_start;
     enum spool_phase phase;
     uint64_t scribbles;
+    struct tick_reading first_tick;
+    uint64_t tick_scale;
 };
 
 static void add_note(struct recorder *recorder, enum note_key key, int64_t value, const char *text)
@@ -127,8 +134,13 @@ struct recorder *recorder_new(const char *part_folder, const struct recording_op
     }
     struct stat status;
     recorder->pid_namespace = stat("/proc/self/ns/pid", &status) == 0 ? (uint32_t)status.st_ino : 0;
+    /* Memory that is given back after each burst of records would be faulted in for the next. */
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES / 4);
     recorder->options = *options;
+    recorder->first_tick = ticks_first_reading();
     recorder->sink = (struct sink){part_writer_new(part_folder), monotonic_now()};
+    part_round_host_times(recorder->sink.writer);
     budget_start(&recorder->options.budget, part_folder, recorder->sink.writer);
     translator_init(&recorder->translator, &recorder->sink);
     recorder->drain = drain_new(&recorder->arena, recorder->pid_namespace, translate_record,
@@ -168,7 +180,10 @@ static void record_losses(struct recorder *recorder)
 static int64_t collect_once(struct recorder *recorder)
 {
     uint64_t now = monotonic_now();
-    size_t chunks_in_use = drain_until(recorder->drain, now);
+    if (!recorder->tick_scale)
+        recorder->tick_scale = ticks_scale_since(recorder->first_tick);
+    recorder->arena.spool->tick_scale = recorder->tick_scale;
+    bool is_behind = drain_until(recorder->drain, now);
     record_losses(recorder);
     if (recorder->options.relay)
         relay_collect(recorder->options.relay, &recorder->sink);
@@ -191,7 +206,7 @@ static int64_t collect_once(struct recorder *recorder)
         recorder->flushed_at = now;
     }
     budget_check(&recorder->options.budget);
-    return chunks_in_use > recorder->arena.chunk_count / 8 ? HURRIED_TICK_NS : TICK_NS;
+    return is_behind ? 0 : TICK_NS;
 }
 
 /* Collects until the job ends or `deadline`, in nanoseconds from its launch. */

@@ -14,6 +14,9 @@
 #define SHORTEST_PERIOD_NS (10 * MILLISECOND)
 #define LONGEST_THREAD_PERIOD_NS (2 * SECOND)
 #define LONGEST_PROCESS_PERIOD_NS (200 * MILLISECOND)
+/* For each thread, so that thousands of them cost no more than a few hundred. */
+#define IDLE_PERIOD_SHARE_NS (5 * MILLISECOND)
+#define PROCESS_PERIOD_SHARE_NS (100 * MICROSECOND)
 #define DESCRIPTION_PERIOD_NS (250 * MILLISECOND)
 
 static bool is_due(const struct sampling *sampling, uint64_t now)
@@ -41,7 +44,7 @@ static bool read_schedstat(const struct thread *thread, struct sampling *seen)
 }
 
 /* Returns false once the thread has ended. */
-static bool sample_thread(const struct sink *sink, struct thread *thread)
+static bool sample_thread(const struct sink *sink, struct thread *thread, size_t threads)
 {
     struct sampling *last = &thread->sampling;
     struct sampling seen = *last;
@@ -54,7 +57,7 @@ static bool sample_thread(const struct sink *sink, struct thread *thread)
         event.schedule.run_queue = sink_growth(last->run_queue, seen.run_queue);
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     }
-    reschedule(last, seen, LONGEST_THREAD_PERIOD_NS);
+    reschedule(last, seen, MAX(LONGEST_THREAD_PERIOD_NS, threads * IDLE_PERIOD_SHARE_NS));
     return readable ||
            syscall(SYS_tgkill, thread->process->origin.pid, (uint32_t)thread->task, 0) == 0 ||
            errno == EPERM;
@@ -95,6 +98,9 @@ static void sample_process(const struct sink *sink, struct process *process)
         event.process_cpu.cpu = sink_growth(last->cpu, seen.cpu);
         if (last->time / DESCRIPTION_PERIOD_NS != seen.time / DESCRIPTION_PERIOD_NS)
             describe_threads(&event, (pid_t)process->origin.pid);
+        if (event.process_cpu.threads)
+            process->shortest_period =
+                (uint64_t)event.process_cpu.threads * PROCESS_PERIOD_SHARE_NS;
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     }
     reschedule(last, seen, LONGEST_PROCESS_PERIOD_NS);
@@ -109,9 +115,10 @@ void sampler_sample(struct tasks *tasks, uint32_t pid_namespace, bool everything
         struct process *process = thread->process;
         bool visible = process->origin.pid_namespace == pid_namespace;
         if (visible && is_due(&thread->sampling, now))
-            thread->watched = sample_thread(tasks->sink, thread);
+            thread->watched = sample_thread(tasks->sink, thread, tasks->watched.count);
         bool is_main = (uint32_t)thread->task == process->origin.pid;
-        if (visible && is_main && thread->watched && is_due(&process->sampling, now))
+        if (visible && is_main && thread->watched &&
+            is_due(&process->sampling, now - process->shortest_period))
             sample_process(tasks->sink, process);
         if (thread->watched)
             tasks->watched.items[kept++] = thread;

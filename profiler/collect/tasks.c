@@ -117,7 +117,8 @@ static struct thread *thread_in(struct tasks *tasks, struct process *process, ui
 struct thread *tasks_thread_of(struct tasks *tasks, const struct record_origin *origin)
 {
     uint64_t task = task_id(origin->pid_namespace, origin->tid);
-    struct thread *thread = tasks_find(tasks, task);
+    bool is_latest = tasks->latest && tasks->latest->task == task;
+    struct thread *thread = tasks->latest = is_latest ? tasks->latest : tasks_find(tasks, task);
     if (thread && origin->image && thread->process->image == origin->image)
         return thread;
     struct process *process = process_of(tasks, origin);

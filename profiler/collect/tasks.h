@@ -37,6 +37,7 @@ struct process {
     uint64_t announced_at;
     int64_t file_requests; /* in flight on its rings */
     struct sampling sampling;
+    uint64_t shortest_period; /* the kernel adds up all its threads for each sample */
     uint64_t last_active;
 };
 
@@ -59,6 +60,7 @@ struct tasks {
     ARRAY(struct process *) processes;   /* all, by id - 1 */
     ARRAY(struct thread *) watched;      /* threads not known to have ended */
     ARRAY(struct process *) open_tables; /* processes whose descriptors are still kept */
+    struct thread *latest;               /* to have recorded */
     int64_t last_thread_id;
 };
 

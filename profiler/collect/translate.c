@@ -33,13 +33,18 @@ static void add_call(const struct translator *translator, const struct thread *t
 {
     if (record->operation == RECORD_OP_NONE || record->operation >= RECORD_OP_SEEK)
         return;
-    struct event event = sink_event(translator->sink, EVENT_CALL, record->start, record->head.time);
-    event.thread = thread->id;
-    event.call.operation = operations[record->operation];
-    event.call.file = target.file ? target.file->id : 0;
-    event.call.bytes = sink_amount(record->bytes);
-    event.call.offset = record->operation == RECORD_OP_MAP ? -1 : record->offset;
-    event.call.direct = target.direct;
+    /* With every field given, the compiler does not clear the whole event first, which is slow. */
+    int64_t end = sink_time(translator->sink, record->head.time);
+    struct event event = {EVENT_CALL,
+                          end,
+                          MIN(sink_time(translator->sink, record->start), end),
+                          end,
+                          thread->id,
+                          .call = {operations[record->operation], target.file ? target.file->id : 0,
+                                   sink_amount(record->bytes),
+                                   record->operation == RECORD_OP_MAP ? -1 : record->offset,
+                                   target.direct, 0},
+                          NULL};
     sink_add(translator->sink, &event);
 }
 

@@ -11,6 +11,7 @@ enum {
     BLOCK_FIELDS = 5 + EVENT_VALUES, /* time, end, length, thread, text and the values */
     BLOCK_COLUMNS = 1 + EVENT_KINDS * BLOCK_FIELDS,
     BLOCK_MAX_BYTES = 64 << 20, /* before compression */
+    BLOCK_MAX_TIME_SHIFT = 10,
 };
 
 enum block_source {
@@ -32,13 +33,15 @@ typedef ARRAY(unsigned char) byte_array;
 
 struct block_encoder {
     struct block_info info;
+    int time_shift; /* times lose this many bits */
     size_t plain_size;
+    struct ZSTD_CCtx_s *compressor;
     int64_t previous[EVENT_KINDS][EVENT_VALUES];
     byte_array columns[BLOCK_COLUMNS];
 };
 
-/* `event->time` must not be before the previous event's. */
-void block_add(struct block_encoder *encoder, const struct event *event);
+/* Places it at `time`, which must not be before the previous event's. */
+void block_add(struct block_encoder *encoder, const struct event *event, int64_t time);
 
 /* Returns the block's bytes, to be freed, and empties the encoder. */
 void *block_finish(struct block_encoder *encoder, struct block_info *info);
@@ -48,6 +51,7 @@ struct block_decoder {
     unsigned char *plain;
     int64_t events_left;
     int64_t time;
+    int time_shift;
     bool damaged;
     int64_t previous[EVENT_KINDS][EVENT_VALUES];
     struct block_column {

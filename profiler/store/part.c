@@ -14,6 +14,7 @@ enum {
     BLOCK_TARGET_BYTES = 1 << 20,
     GPU_BLOCK_EVENTS = 1 << 16,
     SEGMENT_BYTES = 256 << 20,
+    HOST_TIME_SHIFT = 8,
 };
 
 #define START_DRAFT "start.draft"
@@ -115,6 +116,12 @@ void part_set_segment_size(struct part_writer *writer, int64_t bytes)
     writer->segment_limit = MIN(bytes, SEGMENT_BYTES);
 }
 
+void part_round_host_times(struct part_writer *writer)
+{
+    writer->encoders[SOURCE_HOST].time_shift = HOST_TIME_SHIFT;
+    writer->encoders[SOURCE_SAMPLER].time_shift = HOST_TIME_SHIFT;
+}
+
 int part_segment_count(const struct part_writer *writer)
 {
     return (int)writer->segment_sizes.count;
@@ -173,7 +180,7 @@ static void write_gpu_block(struct part_writer *writer)
 {
     ARRAY_SORT(writer->unsorted_gpu_events, by_time);
     ARRAY_FOR_EACH (event, writer->unsorted_gpu_events)
-        block_add(&writer->encoders[SOURCE_GPU], event);
+        block_add(&writer->encoders[SOURCE_GPU], event, event->time);
     writer->unsorted_gpu_events.count = 0;
     write_block(writer, SOURCE_GPU);
 }
@@ -186,9 +193,8 @@ void part_add(struct part_writer *writer, enum block_source source, const struct
             write_gpu_block(writer);
         return;
     }
-    struct event placed = *event;
-    placed.time = writer->last_time[source] = MAX(event->time, writer->last_time[source]);
-    block_add(&writer->encoders[source], &placed);
+    writer->last_time[source] = MAX(event->time, writer->last_time[source]);
+    block_add(&writer->encoders[source], event, writer->last_time[source]);
     if ((int64_t)writer->encoders[source].plain_size >=
         MIN(BLOCK_TARGET_BYTES, writer->segment_limit))
         write_block(writer, source);

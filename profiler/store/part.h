@@ -42,6 +42,9 @@ void part_remove(const char *folder);
 /* The folder must exist. */
 struct part_writer *part_writer_new(const char *folder);
 
+/* To 256 ns. The digits below that are noise, and would take a third of the file. */
+void part_round_host_times(struct part_writer *writer);
+
 /* Has a new segment begin after about that many bytes. */
 void part_set_segment_size(struct part_writer *writer, int64_t bytes);
 

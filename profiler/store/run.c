@@ -303,10 +303,10 @@ static bool comes_before(const struct cursor *a, const struct cursor *b)
     return a->event.time != b->event.time ? a->event.time < b->event.time : a->order < b->order;
 }
 
-/* Moves to the block's next event and files the cursor by it. Returns false on damage. */
-static bool advance(struct cursor **list, struct cursor *cursor)
+/* Files the cursor by its event, or frees it. Returns false on damage. */
+static bool put_back(struct cursor **list, struct cursor *cursor, bool has_event)
 {
-    if (!block_next(&cursor->decoder, &cursor->event)) {
+    if (!has_event) {
         bool intact = !cursor->decoder.damaged;
         free_cursor(cursor);
         return intact;
@@ -329,7 +329,7 @@ static bool open_cursor(struct run *run, struct cursor **list, const struct stor
     if (!data || !block_open(&cursor->decoder, &block->info, data))
         cursor->decoder.damaged = true;
     free(data);
-    return advance(list, cursor);
+    return put_back(list, cursor, block_next(&cursor->decoder, &cursor->event));
 }
 
 static bool read_events(struct run *run, const struct stored_block *blocks, size_t count,
@@ -344,8 +344,14 @@ static bool read_events(struct run *run, const struct stored_block *blocks, size
         }
         struct cursor *first = cursors;
         cursors = first->later;
-        handle(context, &first->event);
-        intact = advance(&cursors, first);
+        int64_t others = MIN(cursors ? cursors->event.time : INT64_MAX,
+                             next < count ? blocks[next].info.first_time : INT64_MAX);
+        bool has_more = false;
+        do
+            handle(context, &first->event);
+        while ((has_more = block_next(&first->decoder, &first->event)) &&
+               first->event.time < others);
+        intact = put_back(&cursors, first, has_more);
     }
     for (struct cursor *later; cursors; cursors = later) {
         later = cursors->later;

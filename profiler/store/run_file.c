@@ -30,11 +30,24 @@ static const char add_totals[] =
     " device_bytes = device_bytes + excluded.device_bytes, stall_ns = stall_ns + excluded.stall_ns,"
     " bytes_written = bytes_written + excluded.bytes_written";
 
+/* Rows that come in a loader's order would each go to another page, so they are sorted first. */
+enum {
+    BATCH_BYTES = 96 << 20
+};
+
+struct pending_totals {
+    struct file_totals totals;
+    char path[];
+};
+
 struct run_file {
     char *path;
     sqlite3 *database;
     sqlite3_stmt *add_block;
     sqlite3_stmt *add_totals;
+    ARRAY(struct pending_totals *) batch; /* all of one host */
+    size_t batch_bytes;
+    char *batch_host;
     int64_t recordings;
     int failure; /* SQLite's first bad result */
 };
@@ -84,6 +97,35 @@ static bool copy_block(void *context, const struct block_info *info, const void 
     return step(file, file->add_block);
 }
 
+static void forget_batch(struct run_file *file)
+{
+    ARRAY_FOR_EACH (pending, file->batch)
+        free(*pending);
+    file->batch.count = file->batch_bytes = 0;
+}
+
+static int by_path(const void *a, const void *b)
+{
+    return strcmp((*(struct pending_totals *const *)a)->path,
+                  (*(struct pending_totals *const *)b)->path);
+}
+
+static void write_batch(struct run_file *file)
+{
+    ARRAY_SORT(file->batch, by_path);
+    ARRAY_FOR_EACH (pending, file->batch) {
+        const struct file_totals *totals = &(*pending)->totals;
+        const int64_t numbers[] = {totals->reads, totals->bytes_read, totals->device_bytes,
+                                   totals->stall_ns, totals->bytes_written};
+        sqlite3_bind_text(file->add_totals, 1, file->batch_host, -1, SQLITE_STATIC);
+        sqlite3_bind_text(file->add_totals, 2, (*pending)->path, -1, SQLITE_STATIC);
+        for (int index = 0; index < (int)COUNT(numbers); index++)
+            bind_number(file->add_totals, index + 3, numbers[index]);
+        step(file, file->add_totals);
+    }
+    forget_batch(file);
+}
+
 static bool describe_failure(const struct run_file *file, struct error *error)
 {
     return error_set(error, "cannot write %s: %s", file->path, sqlite3_errstr(file->failure));
@@ -93,7 +135,8 @@ static bool start_database(struct run_file *file)
 {
     /* SQLite would make it readable by everyone, and it lists the user's files. */
     close(open(file->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600));
-    if (!check(file, sqlite3_open_v2(file->path, &file->database, SQLITE_OPEN_READWRITE, RUN_VFS)))
+    if (!check(file, sqlite3_open_v2(file->path, &file->database,
+                                     SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, RUN_VFS)))
         return false;
     char *identity = text_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
                                  RUN_APPLICATION_ID, RUN_FORMAT_VERSION);
@@ -134,6 +177,7 @@ bool run_file_flush(struct run_file *file, struct error *error)
 bool run_file_read_totals(struct run_file *file, file_totals_handler *handle, void *context,
                           struct error *error)
 {
+    write_batch(file);
     sqlite3_stmt *row = prepare(file, "SELECT host, path, reads, bytes_read, bytes_written,"
                                       " ifnull(device_bytes, -1), ifnull(stall_ns, -1) FROM files");
     int result = SQLITE_DONE;
@@ -150,13 +194,18 @@ bool run_file_read_totals(struct run_file *file, file_totals_handler *handle, vo
 void run_file_add_totals(void *context, const struct file_totals *totals)
 {
     struct run_file *file = context;
-    const int64_t numbers[] = {totals->reads, totals->bytes_read, totals->device_bytes,
-                               totals->stall_ns, totals->bytes_written};
-    sqlite3_bind_text(file->add_totals, 1, totals->host, -1, SQLITE_STATIC);
-    sqlite3_bind_text(file->add_totals, 2, totals->path, -1, SQLITE_STATIC);
-    for (int index = 0; index < (int)COUNT(numbers); index++)
-        bind_number(file->add_totals, index + 3, numbers[index]);
-    step(file, file->add_totals);
+    if (!file->batch_host || strcmp(file->batch_host, totals->host) != 0 ||
+        file->batch_bytes >= BATCH_BYTES) {
+        write_batch(file);
+        free(file->batch_host);
+        file->batch_host = text_copy(totals->host);
+    }
+    size_t path_size = strlen(totals->path) + 1;
+    struct pending_totals *pending = checked(malloc(sizeof *pending + path_size));
+    pending->totals = *totals;
+    memcpy(pending->path, totals->path, path_size);
+    *ARRAY_ADD(file->batch) = pending;
+    file->batch_bytes += sizeof *pending + path_size;
 }
 
 void run_file_insert(struct run_file *file, const char *table, const char *types, ...)
@@ -184,6 +233,9 @@ void run_file_insert(struct run_file *file, const char *table, const char *types
 
 static void close_database(struct run_file *file)
 {
+    forget_batch(file);
+    free((void *)file->batch.items);
+    free(file->batch_host);
     sqlite3_finalize(file->add_block);
     sqlite3_finalize(file->add_totals);
     check(file, sqlite3_close(file->database));
@@ -192,6 +244,7 @@ static void close_database(struct run_file *file)
 
 bool run_file_commit(struct run_file *file, const char *path, bool overwrite, struct error *error)
 {
+    write_batch(file);
     execute(file, "COMMIT");
     close_database(file);
     bool done = false;

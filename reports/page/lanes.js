@@ -43,6 +43,14 @@ function unpack(lane) {
 }
 
 /**
+ * @param {ReturnType<typeof unpack>} lane
+ * @param {string} id a state's
+ */
+function shareOf(lane, id) {
+    return (lane.sums.find((sum) => sum.id === id)?.running[data.buckets] ?? 0) / data.buckets;
+}
+
+/**
  * @param {Float64Array} running
  * @param {number} position in buckets
  */

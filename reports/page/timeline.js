@@ -16,6 +16,7 @@ function chainOf(gap) {
     if (gap.waiter && !isOwn) links.push(element("li", `It waited for thread ${nameOf(gap.waiter)},`));
     if (gap.relay) links.push(element("li", `${lead()} waited for thread ${nameOf(gap.relay)},`));
     if (gap.worker) links.push(element("li", `${lead()} waited for worker ${nameOf(gap.worker)},`));
+    if (links.length && !gap.files.length) links[links.length - 1].textContent = links[links.length - 1].innerText.replace(/,$/, ".");
     const verb = gap.cause === "storage_write" ? "writing" : "reading";
     const files = gap.files.map((file) => element("code", `${file.path}  (blocked ${duration(file.blocked)})`));
     if (files.length) links.push(element("li", `${lead()} ${gap.earlier ? "had just been" : "was"} ${verb}`, ...files));
@@ -51,7 +52,7 @@ class Timeline {
             return { top: top - height - ROW_GAP, height };
         });
         this.redraw = keepDrawn(this.canvas, top, (pen, width) => this.draw(pen, width));
-        const shown = data.states.filter((state) => this.lanes.some((lane) => state.id in lane.states));
+        const shown = data.states.filter((state) => this.lanes.some((lane) => shareOf(lane, state.id) > 0.002));
         const keys = [{ id: "compute", label: "Computing" }, ...shown];
         byId("lane-keys").append(...keys.map((state) => element("span", key(state.id), state.label)));
         this.listen();

@@ -43,7 +43,7 @@ static unsigned char *random_block(struct event events[EVENTS], struct block_inf
     struct block_encoder *encoder = NEW(struct block_encoder);
     for (int64_t index = 0, time = -500; index < EVENTS; index++, time += random_below(5000)) {
         events[index] = random_event(time);
-        block_add(encoder, &events[index]);
+        block_add(encoder, &events[index], events[index].time);
     }
     unsigned char *data = block_finish(encoder, info);
     block_encoder_free(encoder);

@@ -25,6 +25,7 @@ static struct {
     bool subscribed, system_thread_ids;
     _Atomic bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
     int64_t clock_offset;
+    _Atomic int64_t time_in_callbacks;
     CUpti_CallbackFunc callback;
     bool reports_resets, reports_errors, is_dead;
     CUptiResult refusal;
@@ -85,6 +86,11 @@ void double_reset_device(void)
 bool double_is_tracing(void)
 {
     return cupti.enabled[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+}
+
+int64_t double_time_in_callbacks(void)
+{
+    return cupti.time_in_callbacks;
 }
 
 static void deliver(bool forced);
@@ -157,7 +163,9 @@ static void deliver(bool forced)
         if (!buffer || (uintptr_t)buffer % ACTIVITY_RECORD_ALIGNMENT != 0)
             errx(1, "CUPTI was given a bad buffer");
         used = fill(buffer, capacity, forced);
+        int64_t start = double_now();
         cupti.complete(NULL, 0, buffer, capacity, used);
+        cupti.time_in_callbacks += double_now() - start;
     }
 }
 

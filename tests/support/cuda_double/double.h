@@ -39,6 +39,7 @@ void double_reset_device(void);          /* and lose the records that were not f
 void double_pause_cupti(int64_t length); /* hold the caller up, as instrumenting does */
 
 bool double_is_tracing(void);
+int64_t double_time_in_callbacks(void); /* that took full buffers */
 
 /* Between the two halves. */
 

@@ -1,0 +1,269 @@
+"""Measures what iopf and other tracers cost. Each round runs them in turn; figures are medians."""
+
+import argparse
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tracers
+from harness import BUILD, IOPF, PYTORCH_SAMPLE, run
+
+CALLS = BUILD / "tests/calls"
+CORES = len(os.sched_getaffinity(0))
+FILES_IN_FOLDER = 1000
+EVENTS_OF_A_FILE = 10  # its name, the open, the stat and seven reads
+median = statistics.median
+
+
+def row(name, values, unit, remark=""):
+    spread = f"({min(values):,.1f} to {max(values):,.1f})" if len(values) > 1 else ""
+    print(f"  {name:36}{median(values):10,.1f} {unit:12}{spread:26}{remark}".rstrip(), flush=True)
+
+
+def per_call(figures, key="time_ns"):
+    return figures[key] / figures["calls"]
+
+
+def in_turn(options, contenders, command_for):
+    """Each one's figures in each round. The order alternates, so that drift favours none."""
+    results = {tracer.name: [] for tracer in contenders}
+    for number in range(options.rounds):
+        for tracer in contenders[:: -1 if number % 2 else 1]:
+            figures = tracer.run(command_for(tracer))
+            results[tracer.name].append(figures)
+            figures["dropped"] = tracer.dropped() if tracer.name == "iopf" else 0
+    return results
+
+
+def added(results, name, measure=per_call):
+    pairs = zip(results[name], results["bare"], strict=True)
+    return [measure(traced) - measure(bare) for traced, bare in pairs]
+
+
+def compare_calls(options, title, folder, count, command_for):
+    print(title)
+    contenders = [bare, tracers.Floor(), iopf, *options.peers]
+    results = in_turn(options, contenders, lambda tracer: command_for(count // tracer.slowness))
+    row("bare", [per_call(figures) for figures in results["bare"]], "ns a call")
+    for tracer in contenders[1:]:
+        remark, kept = "", tracer.reads_kept(folder)
+        if kept is not None:
+            size = tracer.bytes_kept() / results[tracer.name][-1]["calls"]
+            remark = f"{kept:,} of {count // tracer.slowness:,} reads kept, {size:.1f} B a call"
+        row(tracer.name, added(results, tracer.name), "ns more", remark)
+    dropped = sum(figures["dropped"] for figures in results["iopf"])
+    collector = [per_call(figures, "parent_cpu_ns") for figures in results["iopf"]]
+    row("iopf's collector", collector, "ns a call", f"{dropped:,} dropped in all rounds")
+    for other in contenders[1:]:
+        if other is not iopf:
+            ratio = median(added(results, "iopf")) / median(added(results, other.name))
+            print(f"  {f'iopf over {other.name}':36}{ratio:11.2f}")
+
+
+def make_files(name, count, real_count):
+    """Past `real_count`, folders are links to others. iopf takes paths as they are opened."""
+    root = Path(name).resolve()
+    root.mkdir()
+    for number in range(-(-count // FILES_IN_FOLDER)):
+        folder = root / f"{number:05d}"
+        if number * FILES_IN_FOLDER >= real_count:
+            folder.symlink_to("00000")
+            continue
+        folder.mkdir()
+        for file in range(FILES_IN_FOLDER):
+            (folder / f"{file:03d}.bin").write_bytes(bytes(4096))
+    os.sync()
+    return root
+
+
+def measure_reads(options):
+    folder = Path("reads").resolve()
+    folder.mkdir()
+    (folder / "data").write_bytes(bytes(1 << 20))
+    for threads in (1, 2 * CORES):
+        compare_calls(
+            options,
+            f"Cached 4 KiB reads on {threads} thread{'s' * (threads > 1)}, in wall time",
+            folder,
+            options.scaled(1_000_000),
+            lambda count, threads=threads: [CALLS, "reads", folder / "data", count, threads],
+        )
+    print("Reads at full speed, which can outrun the collector")
+    for threads in (1, CORES, 2 * CORES, 4 * CORES):
+        figures = iopf.run([CALLS, "reads", folder / "data", options.scaled(20_000_000), threads])
+        rate = f"{1e3 / per_call(figures):.1f} million a second"
+        print(f"  {threads} threads, {rate}: {iopf.dropped():,} of {figures['calls']:,} dropped")
+
+
+def measure_files(options):
+    count = options.scaled(100_000)
+    folder = make_files("files", count, count)
+    title = f"Open, stat, read and close of {count:,} files"
+    compare_calls(options, title, folder, count, lambda count: [CALLS, "files", folder, count])
+
+
+def cpu_of(process):
+    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
+
+
+def take_turns(command, seconds):
+    """A shared machine's speed drifts by far more than 2% between two runs. So both jobs live at
+    once and take brief turns, and the collector is stopped during the other's."""
+
+    def turn(process):
+        process.send_signal(signal.SIGCONT)
+        print(file=process.stdin, flush=True)
+        step = float(process.stdout.readline())
+        if process is traced:
+            process.send_signal(signal.SIGSTOP)
+        return step
+
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with bare.start(command, **pipes) as plain, iopf.start(command, **pipes) as traced:
+        try:
+            turn(plain), turn(traced)
+            ratios, cpu_before, start = [], cpu_of(traced), time.monotonic_ns()
+            while (elapsed := time.monotonic_ns() - start) < seconds * 1e9:
+                ratios.append(turn(traced) / turn(plain))
+            return 100 * (median(ratios) - 1), 200 * (cpu_of(traced) - cpu_before) / elapsed
+        finally:
+            traced.send_signal(signal.SIGCONT)
+
+
+def measure_jobs(options):
+    images = ["--data", "images", "--images", options.scaled(4096, least=64), "--epochs", 0]
+    run([sys.executable, PYTORCH_SAMPLE, *images], check=True)
+    # Whether glibc trims the heap after each batch is chance, and worth a tenth of the speed.
+    os.environ.update(MALLOC_TRIM_THRESHOLD_="1000000000", MALLOC_MMAP_THRESHOLD_="30000000")
+    for title, framework, threads in (
+        ("PyTorch on small cached files", "pytorch", 0),
+        ("tf.data", "tensorflow", 0),
+        ("PyTorch beside 2,000 idle threads", "pytorch", 2000),
+    ):
+        print(title)
+        job = Path(__file__).with_name("loader_job.py")
+        command = [sys.executable, job, framework, "images", threads]
+        rounds = [take_turns(command, options.seconds) for _ in range(-(-options.rounds // 2))]
+        row("slower by", [slower for slower, _ in rounds], "%")
+        row("iopf's collector", [collector for _, collector in rounds], "% of a core")
+        row("run file", [iopf.bytes_kept() / iopf.events()], "B an event")
+
+
+def measure_starts(options):
+    print("Starting")
+    runs = [iopf.run(["true"]) for _ in range(3 * options.rounds)]
+    row("iopf run -- true", [(one["end_ns"] - one["start_ns"]) / 1e6 for one in runs], "ms")
+    for kind, title in (("fork", "a fork"), ("exec", "a fork and an exec")):
+        command = [CALLS, kind, "-", options.scaled(500, least=5)]
+        results = in_turn(options, [bare, iopf], lambda _, command=command: command)
+        row(title, [more / 1e3 for more in added(results, "iopf")], "us more")
+
+
+def measure_gpu(options):
+    print("The CUPTI probe, through the double")
+    command = [CALLS, "kernels", BUILD / "tests/libcupti-double.so", options.scaled(50_000)]
+    results = in_turn(options, [iopf], lambda _: command)["iopf"]
+    dropped = sum(figures["dropped"] for figures in results)
+    row("its own work", list(map(per_call, results)), "ns a record", f"{dropped} dropped")
+
+
+def measure_memory(options):
+    print("Memory added to a process, the spool aside")
+    more = {}
+    for threads in (1, 1001):
+        command = [CALLS, "threads", CALLS, threads]
+        results = in_turn(options, [bare, iopf], lambda _, command=command: command)
+        more[threads] = added(results, "iopf", lambda figures: figures["memory_kib"])
+    row("with one thread", more[1], "KiB")
+    row("each further thread", [(kib - median(more[1])) / 1000 for kib in more[1001]], "KiB")
+
+
+def measure_long_run(title, command):
+    figures = iopf.run(command)
+    events = iopf.events()
+    print(f"{title}: {events:,} events, {iopf.dropped():,} dropped")
+    row("collector", [figures["parent_peak_kib"] / 1e3], "MB")
+    row("collector's CPU", [figures["parent_cpu_ns"] / events], "ns an event")
+    row("summary, after the job", [(figures["summary_ns"] - figures["ended_ns"]) / 1e9], "s")
+    row("run file and page, after the job", [(figures["end_ns"] - figures["ended_ns"]) / 1e9], "s")
+    row("run file", [iopf.bytes_kept() / events], "B an event")
+    row("page", [iopf.path.with_suffix(".html").stat().st_size / 1e6], "MB")
+    again = bare.run([IOPF, "report", iopf.path, "-o", "/dev/null"])
+    row("iopf report again", [(again["end_ns"] - again["start_ns"]) / 1e6], "ms")
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    afresh = bare.run([*one_core, IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
+    rate = 1e3 * events / (afresh["end_ns"] - afresh["start_ns"])
+    row("analysis on one core", [rate], "million a second")
+    row("summary or report", [max(figures["peak_kib"], afresh["peak_kib"]) / 1e3], "MB")
+
+
+def measure_long_runs(options):
+    count = options.scaled(10_000_000)
+    measure_long_run("One file", [CALLS, "reads", shutil.copy(IOPF, "large"), count, 1])
+    folder = make_files("many", count, FILES_IN_FOLDER)
+    for files in (count // 100, count // 10, count):
+        command = [CALLS, "files", folder, max(files, 1), EVENTS_OF_A_FILE - 3]
+        measure_long_run(f"{files:,} files", command)
+
+
+def measure_ranks(options):
+    ranks = options.scaled(256, least=3)
+    folder = make_files("ranks", 1, 1)
+    for rank in range(ranks):
+        job = [IOPF, "run", "-o", "rank-%r.sqlite", "--", CALLS, "reads", folder / "00000/000.bin"]
+        launch = {**os.environ, "RANK": str(rank), "WORLD_SIZE": str(ranks)}
+        run([*job, options.scaled(100_000)], env=launch, check=True)
+    print(f"{ranks} ranks of {options.scaled(100_000):,} events each")
+    merge = ["merge", "-o", "merged.sqlite", *Path().glob("rank-*.sqlite")]
+    for words in (merge, ["report", "merged.sqlite", "--format", "html"]):
+        figures = bare.run([IOPF, *words, *(["-o", "/dev/null"] if words is not merge else [])])
+        seconds = (figures["end_ns"] - figures["start_ns"]) / 1e9
+        row(f"iopf {words[0]}", [seconds], "s", f"{figures['peak_kib'] / 1e3:.0f} MB")
+
+
+PARTS = {
+    "reads": measure_reads,
+    "files": measure_files,
+    "jobs": measure_jobs,
+    "starts": measure_starts,
+    "gpu": measure_gpu,
+    "memory": measure_memory,
+    "long": measure_long_runs,
+    "ranks": measure_ranks,
+}
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
+    parser.add_argument("--rounds", type=int, default=15, help="training jobs get half as many")
+    parser.add_argument("--seconds", type=float, default=8, help="for each round of a training job")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every count")
+    parser.add_argument("--darshan", type=Path, metavar="LIBDARSHAN.SO", help="built without MPI")
+    parser.add_argument("--darshan-python", default=sys.executable, help="one that has PyDarshan")
+    parser.add_argument("--dftracer", type=Path, metavar="LIBDFTRACER_PRELOAD.SO")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    options.scaled = lambda count, least=1600: max(round(count * options.scale), min(least, count))
+    return options
+
+
+options = parse_options()
+darshan, dftracer = (path and path.resolve() for path in (options.darshan, options.dftracer))
+with tempfile.TemporaryDirectory() as scratch:
+    os.chdir(scratch)
+    bare, iopf = tracers.Bare(), tracers.Iopf()
+    options.peers = [tracers.Darshan(darshan, options.darshan_python)] if darshan else []
+    options.peers += [tracers.Dftracer(dftracer)] if dftracer else []
+    options.peers += [tracers.Strace()] if shutil.which("strace") else []
+    started = time.monotonic()
+    for part in options.parts or PARTS:
+        PARTS[part](options)
+    print(f"Measured in {time.monotonic() - started:.0f} s on {CORES} cores.")

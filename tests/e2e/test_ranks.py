@@ -1,0 +1,266 @@
+"""Jobs with ranks. The truth is which rank was given the slow disk, and the job's stopwatch."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import rig
+import traces
+from harness import (
+    IOPF,
+    Recording,
+    from_conda,
+    iopf,
+    query,
+    report,
+    run,
+    verdict,
+    wait_until,
+    warnings_of,
+    words,
+)
+
+
+def ranks_job(data, backend, **settings):
+    defaults = {"data": str(data), "steps": 50, "step_ms": 15, "backend": backend}
+    return rig.command_of("ranks", {**defaults, **settings})
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def start_ranks(data, size=2, prefixes=(), **settings):
+    command = ranks_job(data, "sockets", port=free_port(), **settings)
+    return [
+        subprocess.Popen(
+            words([*dict(prefixes).get(rank, ()), IOPF, "run", "-o", "rank-%r.sqlite", *command]),
+            env={**rig.environment(), "RANK": str(rank), "WORLD_SIZE": str(size)},
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        for rank in range(size)
+    ]
+
+
+def merge(*paths):
+    result = iopf("merge", "-o", "job.sqlite", *(paths or sorted(Path().glob("rank-*.sqlite*"))))
+    assert result.returncode == 0, result.stderr
+    return report("job.sqlite")
+
+
+def merged_job(data, **settings):
+    """Returns the job's report, and each rank's own stopwatch."""
+    truths = [
+        json.loads(rank.communicate(timeout=120)[0]) for rank in start_ranks(data, **settings)
+    ]
+    return merge(), truths
+
+
+def stragglers(parsed):
+    return [rank["rank"] for rank in parsed["ranks"] if rank["straggler"]]
+
+
+def percent(device, cause):
+    return 100 * device["idle_causes_ns"][cause] / device["span_ns"]
+
+
+def assert_rank_1_waits_for_its_disk(parsed):
+    assert verdict(parsed) == ("storage_read", True)
+    assert stragglers(parsed) == [1]
+    assert f"Rank 1 on {socket.gethostname()} holds the job up" in parsed["verdict"]["text"]
+    first, second = parsed["devices"]
+    assert percent(second, "storage_read") > 30
+    waiting = percent(first, "other_rank") + 100 * first["collective_only_ns"] / first["span_ns"]
+    assert waiting == pytest.approx(percent(second, "storage_read"), abs=12)
+
+
+def assert_no_rank_is_blamed(parsed):
+    assert parsed["verdict"]["input_bound"] is False
+    assert [rank["rank"] for rank in parsed["ranks"]] == [0, 1]
+    assert stragglers(parsed) == []
+
+
+@pytest.fixture
+def slow_rank(matrix_data, slow_disk):
+    return {"by_rank": {"1": {"data": str(slow_disk(matrix_data))}}}
+
+
+@pytest.fixture(params=["slow", "fast"])
+def storage(request):
+    if request.param == "slow":
+        return request.getfixturevalue("slow_rank"), assert_rank_1_waits_for_its_disk
+    return {"step_ms": 60, "steps": 30}, assert_no_rank_is_blamed
+
+
+def test_iopf_around_torchrun(matrix_data, storage):
+    settings, check = storage
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
+    torchrun += ["--master-addr", "127.0.0.1", "--master-port", free_port()]
+    job = ranks_job(matrix_data, "gloo", workers=1, **settings)[1:]
+    one_task_of_srun = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1", "SLURM_JOB_ID": "77"}
+    variables = {**rig.environment(), **one_task_of_srun, "GLOO_SOCKET_IFNAME": "lo"}
+    parsed = Recording([*torchrun, *job], env=variables).report()
+    check(parsed)
+    assert parsed["run"]["job"] == "77"
+
+
+def test_iopf_inside_horovods_launcher(matrix_data, storage):
+    settings, check = storage
+    programs = from_conda("horovod=0.28.1", "pytorch-cpu", "mpich", "python=3.9") / "bin"
+    job = ranks_job(matrix_data, "horovod", workers=1, **settings)[1:]
+    launcher = [programs / "mpirun", "-hosts", "127.0.0.1", "-n", 2]
+    command = [*launcher, IOPF, "run", "-o", "rank-%r.sqlite", "--", programs / "python", *job]
+    result = run(command, env=rig.environment())
+    assert result.returncode == 0, result.stderr
+    check(merge())
+
+
+def test_on_gpus_the_others_wait_in_collectives(matrix_data, slow_rank):
+    parsed, _ = merged_job(matrix_data, device="double", **slow_rank)
+    assert_rank_1_waits_for_its_disk(parsed)
+    assert parsed["devices"][0]["collective_only_ns"] > 0.5 * parsed["devices"][0]["span_ns"]
+
+    alone = report("rank-0.sqlite")
+    assert alone["verdict"]["input_bound"] is None
+    assert alone["what_if"] == []
+    [finding] = alone["findings"]
+    before = [path.read_bytes() for path in sorted(Path().glob("rank-*"))]
+    variables = {**os.environ, "PATH": f"{IOPF.parent}:{os.environ['PATH']}"}
+    assert run(["sh", "-c", finding["command"]], env=variables).returncode == 0
+    assert report("merged.sqlite")["devices"] == parsed["devices"]
+    assert before == [path.read_bytes() for path in sorted(Path().glob("rank-*"))]
+
+    reads = "SELECT sum(reads) FROM files WHERE path LIKE '%/class-%'"
+    assert query("job.sqlite", reads) == [(2 * 50 * 4 * 2,)]
+
+
+@pytest.mark.parametrize("seconds", [7, -4])
+def test_a_wrong_clock_changes_nothing(seconds, matrix_data, slow_rank):
+    wall_clock = ["env", "DONT_FAKE_MONOTONIC=1", "faketime", "-f", f"{seconds:+}s"]
+    other_clocks = ["unshare", "--time", "--fork", "--monotonic", abs(seconds)]
+    parsed, _ = merged_job(matrix_data, prefixes={1: other_clocks + wall_clock}, **slow_rank)
+    assert_rank_1_waits_for_its_disk(parsed)
+    assert parsed["ranks"][1]["clock_offset_ns"] / 1e9 == pytest.approx(seconds, abs=0.02)
+    assert "Clocks were corrected from the ranks' steps, to within" in warnings_of(parsed)
+
+
+def test_the_first_ranks_checkpoints_are_not_input(matrix_data):
+    parsed, _ = merged_job(matrix_data, device="double", by_rank={"0": {"saves": True}})
+    assert verdict(parsed) == ("storage_write", False)
+    assert stragglers(parsed) == [0]
+
+
+def test_a_straggler_that_changes(matrix_data):
+    parsed, truths = merged_job(matrix_data, size=3, device="double", slow_turn_ms=15)
+    assert verdict(parsed) == ("preprocess", True)
+    assert stragglers(parsed) == []
+    assert rig.finding_ids(parsed)[0] == "changing_straggler"
+    ceiling = rig.what_if(parsed, "no_input_wait")["speedup"]
+    assert ceiling == pytest.approx(truths[0]["step_ms"] / 15, rel=0.15)
+
+
+def test_killed_ranks_still_merge(matrix_data, slow_rank):
+    ranks = start_ranks(matrix_data, steps=10000, **slow_rank)
+    try:
+        wait_until(lambda: steps_so_far("rank-1.sqlite") > 40)
+    finally:
+        for rank in ranks:
+            os.killpg(rank.pid, signal.SIGKILL)
+            rank.communicate()
+    parsed = merge()
+    assert parsed["coverage"]["partial"]
+    assert_rank_1_waits_for_its_disk(parsed)
+
+
+def steps_so_far(path):
+    result = iopf("report", path, "--format", "json")
+    return result.returncode == 0 and json.loads(result.stdout)["phases"]["steps"] or 0
+
+
+def record_rank(name, **variables):
+    Recording(["true"], name=name, env={**os.environ, **{k: str(v) for k, v in variables.items()}})
+
+
+@pytest.mark.parametrize(
+    ("rank", "size"),
+    [
+        ("RANK", "WORLD_SIZE"),
+        ("HOROVOD_RANK", "HOROVOD_SIZE"),
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("PMI_RANK", "PMI_SIZE"),
+        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+    ],
+)
+def test_each_launchers_rank_beats_that_of_srun(rank, size):
+    record_rank(
+        "rank-%r.sqlite", **{"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2, rank: 5, size: 8}
+    )
+    facts = report("rank-5.sqlite")["run"]
+    assert (facts["rank"], facts["ranks"]) == (5, 8)
+
+
+def test_merge_names_what_is_wrong():
+    for rank in (0, 2):
+        record_rank(f"rank-{rank}.sqlite", RANK=rank, WORLD_SIZE=4, SLURM_JOB_ID=1)
+    record_rank("other.sqlite", RANK=1, WORLD_SIZE=4, SLURM_JOB_ID=2)
+    shutil.copy("rank-2.sqlite", "copy.sqlite")
+    for extra, complaint in (("copy", "rank 2 is given twice"), ("other", "of different jobs")):
+        result = iopf(
+            "merge", "-o", "job.sqlite", "rank-0.sqlite", "rank-2.sqlite", f"{extra}.sqlite"
+        )
+        assert result.returncode == 1
+        assert complaint in result.stderr
+        assert not list(Path().glob("job.*"))
+    assert (
+        iopf("merge", "--force", "-o", "rank-0.sqlite", "rank-0.sqlite", "rank-2.sqlite").returncode
+        == 2
+    )
+    assert "lacks ranks 1, 3 of the job's 4" in warnings_of(merge())
+
+
+def test_ranks_that_start_together_get_a_file_and_a_summary_each():
+    with open("log", "a") as log:
+        ranks = [subprocess.Popen([IOPF, "run", "true"], stderr=log) for _ in range(12)]
+        assert [rank.wait() for rank in ranks] == [0] * 12
+    assert len(list(Path().glob("iopf-*.sqlite"))) == len(list(Path().glob("iopf-*.html"))) == 12
+    assert Path("log").read_text().count("neither does storage.\nThe trainer was idle") == 12
+
+
+def test_hundreds_of_ranks_show_their_spread_and_outliers():
+    for rank in range(256):
+        loading = 8000 if rank in (17, 200) else 100
+        trace = traces.training(
+            30, loading, 5000, collective_us=8100 - loading, rank=rank, ranks=256
+        )
+        Path("trace.json").write_text(json.dumps(trace))
+        assert iopf("import", "trace.json", "-o", f"rank-{rank}.sqlite").returncode == 0
+    parsed = merge()
+    assert verdict(parsed) == ("loader_other", True)
+    assert stragglers(parsed) == [17, 200]
+    text = iopf("report", "job.sqlite").stdout
+    assert "Over all 256 ranks" in text
+    assert len(text.splitlines()) < 60
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("mpirun -H a,b -np 2 python t.py", "-np 2 iopf run -o 'rank-%r.sqlite' -- python t.py"),
+        ("srun -n 8 ./train", "srun -n 8 iopf run -o 'rank-%r.sqlite' -- ./train"),
+        ("sbatch job.sh", "only queues the job"),
+        ("docker run image", "cannot be seen from here"),
+    ],
+)
+def test_a_command_that_works_elsewhere_gets_advice_first(command, advice):
+    program, *arguments = command.split()
+    Path(program).symlink_to(shutil.which("true"))
+    output = Recording([f"./{program}", *arguments]).stderr
+    assert advice in output.split("recording to")[0].replace("./srun", "srun")

@@ -1,0 +1,84 @@
+"""One rank of a job that joins the others after each step.
+
+"backend" is "gloo", "horovod", or "sockets", which needs no framework and so starts quickly.
+"by_rank" holds the settings that differ for a rank.
+"""
+
+import json
+import os
+import socket
+import sys
+import time
+
+rank = int(os.environ.get("RANK") or os.environ["PMI_RANK"])
+size = int(os.environ.get("WORLD_SIZE") or os.environ["PMI_SIZE"])
+asked = json.loads(sys.argv[1])
+sys.argv[1] = json.dumps({**asked, **asked.get("by_rank", {}).get(str(rank), {})})
+
+import iopf_marks  # noqa: E402
+from planted import Trainer, checkpoint, given, load_batch, settings, spin  # noqa: E402
+
+
+def with_torch():
+    import torch
+
+    gradient = torch.zeros(1000)
+    if given["backend"] == "gloo":
+        torch.distributed.init_process_group("gloo")
+        return lambda: torch.distributed.all_reduce(gradient)
+    import horovod.torch as horovod
+
+    horovod.init()
+    return lambda: horovod.allreduce(gradient, name="gradient")
+
+
+def connect():
+    while True:
+        try:
+            return socket.create_connection(("127.0.0.1", given["port"]))
+        except ConnectionRefusedError:
+            time.sleep(0.01)
+
+
+def with_sockets():
+    if rank:
+        first = connect()
+        return lambda: (first.send(b"."), first.recv(1))
+    server = socket.create_server(("127.0.0.1", given["port"]))
+    others = [server.accept()[0] for _ in range(size - 1)]
+    return lambda: ([other.recv(1) for other in others], [other.send(b".") for other in others])
+
+
+def all_reduce():
+    """A collective's kernel runs from a rank's arrival until the last one's."""
+    start = time.monotonic()
+    join()
+    if settings.device == "double":
+        waited = 1000 * (time.monotonic() - start)
+        trainer.device.launch(waited, name="ncclDevKernel_AllReduce", latency_ms=-waited)
+
+
+def plain_batches():
+    for step in range(settings.steps):
+        with iopf_marks.loading():
+            load_batch(step)
+            spin(given.get("slow_turn_ms", 0) / 1000 * (step % size == rank))
+        yield
+
+
+def torch_batches():
+    from torch_data import Samples, make_loader
+
+    return make_loader(Samples())
+
+
+is_plain = given["backend"] == "sockets"
+join = with_sockets() if is_plain else with_torch()
+trainer = Trainer()
+join()
+for step, _ in enumerate(plain_batches() if is_plain else torch_batches(), 1):
+    trainer.step()
+    all_reduce()
+    if given.get("saves") and step % 3 == 0:
+        checkpoint()
+trainer.report()
