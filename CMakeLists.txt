@@ -19,6 +19,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Libraries from outside the system's folders, such as conda's, must be found after installing too.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
+if(IOPF_BUNDLE)
+    include(packaging/bundle.cmake)
+endif()
+
 add_compile_definitions(_GNU_SOURCE)
 set(warnings -Wall -Wextra -Wshadow -Wno-unused-parameter -Wno-missing-field-initializers)
 if(IOPF_WERROR)

@@ -1,11 +1,13 @@
 import contextlib
 import os
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from fixtures import mounted_slow_disk
-from harness import PYTORCH_SAMPLE, SAMPLE, forbidden, run
-from rig import make_data
+from harness import PYTORCH_SAMPLE, SAMPLE, Recording, forbidden, run
+from rig import environment, make_data, marked_job
 
 
 def pytest_addoption(parser):
@@ -44,6 +46,51 @@ def images(tmp_path_factory):
 @pytest.fixture(scope="session")
 def matrix_data(tmp_path_factory):
     return make_data(tmp_path_factory.mktemp("matrix"))
+
+
+@pytest.fixture(scope="session")
+def two_runs(tmp_path_factory, matrix_data):
+    """One job on a slow disk and in the page cache."""
+    folder = tmp_path_factory.mktemp("runs")
+    with mounted_slow_disk(matrix_data, folder / "disk", (6, 100, 0, 1)) as disk:
+        return [
+            Recording(
+                marked_job(data, workers=2, steps=60, step_ms=12),
+                *("--label", label),
+                name=folder / f"{label}.sqlite",
+                env=environment(),
+            )
+            for label, data in (("disk", disk), ("memory", matrix_data))
+        ]
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or forbidden("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Fails the test if a page logs anything, asks for anything or opens a dialog."""
+    complaints = []
+    with contextlib.ExitStack() as stack:
+
+        def visit(path, **options):
+            address = Path(path).resolve().as_uri()
+            page = stack.enter_context(browser.new_context(**options)).new_page()
+            for event in ("console", "pageerror", "dialog"):
+                page.on(event, lambda happening: complaints.append(happening))
+            page.on("request", lambda asked: asked.url == address or complaints.append(asked))
+            page.set_default_timeout(10_000)
+            page.goto(address)
+            return page
+
+        yield visit
+    assert complaints == []
 
 
 @pytest.fixture

@@ -18,6 +18,10 @@ want fuse3 command -v fusermount3
 want fio command -v fio
 want e2fsprogs command -v mkfs.ext4
 want libjemalloc2 sh -c 'ldconfig -p | grep libjemalloc.so.2'
+for program in chromium tmux faketime time git strace; do
+    want $program which $program
+done
+want man-db command -v man
 requirements=(requirements.txt)
 if [[ " $* " == *" --slow "* ]]; then
     requirements+=(requirements-slow.txt)

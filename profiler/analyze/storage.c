@@ -262,8 +262,9 @@ static void summarize_place(const struct storage *storage, size_t index, double 
         return;
     }
     struct place_summary *result = ARRAY_ADD(summary->places);
+    bool is_whole_mount = strcmp(place->path, "/") == 0 && mount->point && mount->point[0] == '/';
     *result =
-        (struct place_summary){text_copy(place->path),
+        (struct place_summary){text_copy(is_whole_mount ? mount->point : place->path),
                                text_copy(mount->point ? mount->point : ""),
                                mount_describe(mount, histogram_latency(&state->stalls).median),
                                tally->reads,

@@ -16,10 +16,14 @@ bool play_on_ring(struct player *players, size_t count)
 #include <liburing.h>
 
 /* What must outlive the submission. */
+enum {
+    BASIC_STATS = 0x7ff
+};
+
 struct slot {
     struct player *player;
     bool is_alone;
-    struct statx status;
+    uint64_t status[32]; /* a struct statx, which old C libraries do not declare */
     struct __kernel_timespec pause;
 };
 
@@ -47,7 +51,7 @@ static bool submit_next(struct io_uring *ring, struct slot *slot)
     if (request->kind == REQUEST_OPEN)
         io_uring_prep_openat(entry, AT_FDCWD, request->path, request->flags, 0);
     else if (request->kind == REQUEST_STAT)
-        io_uring_prep_statx(entry, AT_FDCWD, request->path, 0, STATX_BASIC_STATS, &slot->status);
+        io_uring_prep_statx(entry, AT_FDCWD, request->path, 0, BASIC_STATS, (void *)slot->status);
     else if (request->kind == REQUEST_READ)
         io_uring_prep_read(entry, request->descriptor, slot->player->buffer,
                            (unsigned)request->bytes, (uint64_t)request->offset);

@@ -1,28 +1,14 @@
 """Jobs whose GPU cannot be traced, and NVML. The truth is what was planted in the doubles."""
 
 import os
-import struct
 import sys
-from pathlib import Path
 
 import pytest
 import rig
-from harness import BUILD, INPUT_CAUSES, Recording, job, share, verdict, warnings_of
+from harness import INPUT_CAUSES, Recording, job, share, verdict, warnings_of
+from nvml_double import with_nvml
 
 POWER_CAP, HEAT = 0x4, 0x20
-
-
-def with_nvml(pid_shift=0, other_pid=0, throttle_bits=0):
-    cards = Path("/dev/shm") / f"iopf-test-cards-{os.getpid()}"
-    cards.write_bytes(4 * struct.pack("6q", 0, 0, 0, pid_shift, other_pid, throttle_bits))
-    nvml = {"DOUBLE_CARDS": str(cards), "LD_LIBRARY_PATH": str(BUILD / "tests/nvml")}
-    return {**rig.environment(), **nvml}
-
-
-@pytest.fixture(autouse=True)
-def remove_cards():
-    yield
-    Path(f"/dev/shm/iopf-test-cards-{os.getpid()}").unlink(missing_ok=True)
 
 
 def marked_job(**settings):

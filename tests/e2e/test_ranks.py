@@ -58,9 +58,7 @@ def merge(*paths):
 
 def merged_job(data, **settings):
     """Returns the job's report, and each rank's own stopwatch."""
-    truths = [
-        json.loads(rank.communicate(timeout=120)[0]) for rank in start_ranks(data, **settings)
-    ]
+    truths = [json.loads(rank.communicate(timeout=60)[0]) for rank in start_ranks(data, **settings)]
     return merge(), truths
 
 
@@ -93,9 +91,9 @@ def slow_rank(matrix_data, slow_disk):
     return {"by_rank": {"1": {"data": str(slow_disk(matrix_data))}}}
 
 
-@pytest.fixture(params=["slow", "fast"])
+@pytest.fixture(params=["one_slow_disk", "fast_disks"])
 def storage(request):
-    if request.param == "slow":
+    if request.param == "one_slow_disk":
         return request.getfixturevalue("slow_rank"), assert_rank_1_waits_for_its_disk
     return {"step_ms": 60, "steps": 30}, assert_no_rank_is_blamed
 

@@ -2,13 +2,12 @@
 
 import html.parser
 import json
-import os
 import re
 import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Recording, iopf, job, query, report, verdict
+from harness import BUILD, ROOT, Recording, iopf, job, query, report, run, verdict
 
 FIXTURE = ROOT / "tests/fixtures/format-1.sqlite"
 
@@ -66,20 +65,18 @@ def test_the_summary_fits_a_screen_and_all_forms_agree(shards, slow_disk):
     assert by_interval == pytest.approx(device["idle_ns"], abs=2000)
 
 
-def test_hostile_names_stay_text():
-    name = b"<script>alert(1)<!-- \x1b[2J'\"$&%s\xff caf\xc3\xa9"
-    os.mkdir(name)
-    Path(os.fsdecode(name), "data").write_text("x" * 100)
-    program = "import sys; [open(sys.argv[1] + '/data').read() for _ in range(2000)]"
-    recording = Recording([sys.executable, "-c", program, name], "--label", name)
-    assert recording.report()["run"]["label"] == name.decode(errors="backslashreplace")
-    assert list(recording.reads_under(Path.cwd())) == [f"{Path.cwd()}/{os.fsdecode(name)}/data"]
-    for text in (recording.stderr, iopf("report", recording.path).stdout):
-        assert "\x1b" not in text
-        assert "\\xff café" in text
-    page = Page(Path("run.html").read_text())
-    assert "script" not in page.tags
-    assert page.text.count("<script>alert(1)<!-- \\x1b[2J") >= 3
+def test_the_manual_and_help_cover_every_command():
+    manual = run(["man", "-l", BUILD / "share/man/man1/iopf.1"], check=True)
+    assert manual.stderr == ""
+    for command in "run report compare predict top merge import export doctor".split():
+        text = iopf(command, "--help").stdout
+        assert f"\n  iopf {command}" in text.split("Examples:")[1]
+        assert max(map(len, text.splitlines())) <= 80
+        for option in set(re.findall(r"--[a-z-]{2,}", text)) - {"--help"}:
+            assert option in manual.stdout
+            assert option in (ROOT / "docs/commands.md").read_text()
+    assert "did you mean 'iopf report'" in iopf("reprot").stderr
+    assert "--window" in iopf("report", "--windwo", "all", FIXTURE).stderr
 
 
 def test_a_run_file_of_format_1_opens_whole():

@@ -250,7 +250,7 @@ def test_doctor():
     result = iopf("doctor", check=True)
     answers = dict(
         reversed(re.split(r"  +", line)[:2])
-        for line in result.stdout.splitlines()
+        for line in result.stdout.split("\n\n")[0].splitlines()
         if line[0] != " "
     )
     has_gpu = run(["sh", "-c", "nvidia-smi -L"]).returncode == 0

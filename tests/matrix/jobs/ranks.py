@@ -6,6 +6,7 @@
 
 import json
 import os
+import select
 import socket
 import sys
 import time
@@ -37,7 +38,7 @@ def connect():
         try:
             return socket.create_connection(("127.0.0.1", given["port"]))
         except ConnectionRefusedError:
-            time.sleep(0.01)
+            select.select([], [], [], 0.01)  # libfaketime breaks time.sleep()
 
 
 def with_sockets():

@@ -1,0 +1,220 @@
+"""Other profilers' traces. The truth is in the shared traces' folder, or in a made-up trace."""
+
+import gzip
+import json
+import os
+import random
+import re
+import shutil
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+import traces
+from harness import IOPF, ROOT, iopf, report, share, verdict, warnings_of
+
+REAL = Path(os.environ.get("IOPF_TRACES", ROOT.parent / "shared/traces"))
+needs_real_traces = pytest.mark.skipif(not REAL.is_dir(), reason=f"no real traces in {REAL}")
+READINGS = {
+    "kineto_resnet50_workers0.json.gz": [True],
+    "kineto_resnet50_workers4.json.gz": [False],
+    "hta_nccl128_rank0.json.gz": [False, None],
+    "hta_nccl128_rank1.json.gz": [False, None],
+    "hta_a100_ddp2_rank0.json.gz": [False, None],
+    "nsys_2gpu_nccl.sqlite": [False, None],
+}
+
+
+def imported(trace):
+    if isinstance(trace, bytes):
+        Path("trace.json").write_bytes(trace)
+        trace = "trace.json"
+    result = iopf("import", trace, "-o", "run.sqlite", "--force")
+    assert result.returncode == 0, result.stderr
+    return report("run.sqlite", "--window", "all")
+
+
+def refusal(content, name="trace.json"):
+    Path(name).write_bytes(content)
+    result = iopf("import", name, "-o", "run.sqlite")
+    assert result.returncode == 1
+    assert os.listdir() == [name]
+    return result.stderr
+
+
+def figures(parsed):
+    keys = ("index", "span_ns", "busy_ns", "idle_ns", "collective_only_ns")
+    return [[device[key] for key in keys] for device in parsed["devices"]]
+
+
+def expected(name):
+    keys = ("device", "span_ns", "busy_ns", "idle_ns", "nccl_only_ns")
+    devices = json.loads((REAL / "expected.json").read_text())[name]
+    return [[device[key] for key in keys] for device in devices]
+
+
+@needs_real_traces
+@pytest.mark.parametrize("name", READINGS)
+def test_real_traces(name):
+    parsed = imported(REAL / name)
+    assert figures(parsed) == expected(name)
+    assert parsed["verdict"]["input_bound"] in READINGS[name]
+    if READINGS[name] == [True]:
+        assert parsed["verdict"]["bound"] == "loader_other"
+        in_loader = parsed["devices"][0]["idle_causes_ns"]["loader_other"]
+        assert in_loader == pytest.approx(286_877_000, rel=0.1)
+
+
+@pytest.fixture(params=["made_up", pytest.param("real", marks=needs_real_traces)])
+def clean(request):
+    if request.param == "real":
+        text = gzip.decompress((REAL / "hta_a100_ddp2_rank0.json.gz").read_bytes())
+        return json.loads(text)
+    return traces.training(40, 3000, 5000, collective_us=500)
+
+
+def shuffled(trace):
+    events = random.Random(0).sample(trace["traceEvents"], len(trace["traceEvents"]))
+    return json.dumps({**trace, "traceEvents": events}).encode()
+
+
+def with_first(trace, event):
+    return json.dumps(trace).encode().replace(b'"traceEvents": [', b'"traceEvents": [%s, ' % event)
+
+
+def in_kernels(trace, old, new):
+    """Damages every kernel's event, so that dropping them would show."""
+    lines = [
+        json.dumps(event).encode().replace(old, new, event.get("cat") == "kernel")
+        for event in trace["traceEvents"]
+    ]
+    return b'{"traceEvents": [%s]}' % b",\n".join(lines)
+
+
+SAME_FIGURES = {
+    "byte_order_mark": lambda trace: json.dumps(trace).encode("utf-8-sig"),
+    "pretty_with_crlf": lambda trace: json.dumps(trace, indent=2).replace("\n", "\r\n").encode(),
+    "bare_array": lambda trace: json.dumps(trace["traceEvents"]).encode(),
+    "gzip_named_json": lambda trace: gzip.compress(json.dumps(trace).encode(), 1),
+    "out_of_order": shuffled,
+    "quoted_numbers": lambda trace: re.sub(
+        r'("(?:ts|dur|correlation)": )([\d.]+)', r'\1"\2"', json.dumps(trace)
+    ).encode(),
+    "windows_path": lambda trace: in_kernels(
+        trace, b'"args": {', rb'"args": {"file": "C:\users\new\x\", '
+    ),
+    "not_utf8": lambda trace: in_kernels(trace, b'"name": "', b'"name": "\xff\xfe'),
+    "infinite_bandwidth": lambda trace: in_kernels(
+        trace, b'"args": {', b'"args": {"memory bandwidth (GB/s)": inf, '
+    ),
+}
+
+
+def test_a_trace_as_it_arrives_gives_the_clean_ones_figures(clean):
+    truth = figures(imported(json.dumps(clean).encode()))
+    for name, damage in SAME_FIGURES.items():
+        parsed = imported(damage(clean))
+        assert (name, figures(parsed), parsed["coverage"]["dropped_events"]) == (name, truth, 0)
+
+
+def test_a_broken_event_is_counted_and_costs_no_other(clean):
+    truth = figures(imported(json.dumps(clean).encode()))
+    frame = b'{"ph": "X", "cat": "python_function", "name": "f("a",\n "b") x", "ts": 5, "dur": 1}'
+    unstarted = json.dumps(traces.event("kernel", "gemm", 0, 5, device=0, stream=7)).encode()
+    for event in (frame, unstarted):
+        parsed = imported(with_first(clean, event))
+        assert (figures(parsed), parsed["coverage"]["dropped_events"]) == (truth, 1)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_cut_off_trace_gives_what_it_holds(pack):
+    whole = pack(json.dumps(traces.training(400, 3000, 5000)).encode())
+    parsed = imported(whole[: len(whole) // 2])
+    assert parsed["coverage"]["partial"]
+    assert 150 < parsed["devices"][0]["busy_ns"] / 5e6 < 250
+    assert verdict(parsed) == ("loader_other", True)
+
+
+def test_times_stay_exact_to_the_nanosecond():
+    kernel = '{"ph":"X","cat":"kernel","name":"k","pid":0,"tid":7,"ts":%s,"dur":%s}'
+    events = [kernel % ("1712345678901234.567", "1.001"), kernel % ("1712345678901240.001", ".002")]
+    [device] = imported(f"[{','.join(events)}]".encode())["devices"]
+    assert (device["span_ns"], device["busy_ns"]) == (5436, 1003)
+
+
+def test_an_amd_trace():
+    text = json.dumps(traces.training(40, 3000, 5000, collective_us=500))
+    truth = imported(text.encode())["devices"]
+    text = text.replace("cudaLaunchKernel", "hipExtModuleLaunchKernel")
+    assert imported(text.replace("ncclKernel", "rccl_main_kernel").encode())["devices"] == truth
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        (b'[{"name":"add","ph":"X","ts":1,"dur":2,"pid":"CPU functions"}]', "t", "no GPU events"),
+        (
+            b"NVIDIA Tegra Profiler Report",
+            "a b.nsys-rep",
+            "nsys export --type sqlite 'a b.nsys-rep'",
+        ),
+        (b"", "t.json", "is not a trace"),
+        (b'[{"x":' + b"[" * 100, "t.json", "nests more than 64 deep"),
+        (b'[{"x":"' + b"a" * (17 << 20), "t.json", "longer than 16 MiB"),
+    ],
+    ids=["no_gpu", "nsys_rep", "empty", "deep", "long"],
+)
+def test_refusals(content, name, message):
+    assert message in refusal(content, name)
+
+
+@needs_real_traces
+def test_an_nsight_export_without_nvtx():
+    shutil.copyfile(REAL / "nsys_2gpu_nccl.sqlite", "export")
+    with sqlite3.connect("export") as database:
+        database.execute("DROP TABLE NVTX_EVENTS")
+    assert figures(imported("export")) == expected("nsys_2gpu_nccl.sqlite")
+
+
+def test_nsights_system_calls_explain_gaps():
+    process, millisecond = 100 << 24, 1_000_000
+    with sqlite3.connect("export") as database:
+        database.executescript("""
+            CREATE TABLE StringIds(id, value);
+            INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel'), (3, 'nanosleep');
+            CREATE TABLE OSRT_API(start, end, globalTid, nameId);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME(start, end, globalTid, correlationId, nameId);
+            CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(
+                start, end, globalPid, correlationId, deviceId, streamId, demangledName);
+        """)
+        for step in range(1, 41):
+            at, thread = step * 10 * millisecond, process + 100
+            for table, row in {
+                "OSRT_API": (at - 4 * millisecond, at - 20_000, thread, 3),
+                "CUPTI_ACTIVITY_KIND_RUNTIME": (at - 10_000, at - 5000, thread, step, 2),
+                "CUPTI_ACTIVITY_KIND_KERNEL": (at, at + 6 * millisecond, process, step, 0, 7, 1),
+            }.items():
+                database.execute(f"INSERT INTO {table} VALUES {row}")
+    parsed = imported("export")
+    assert parsed["verdict"]["bound"] == "host_wait"
+    assert share(parsed, "host_wait") == pytest.approx(40, abs=1)
+
+
+@pytest.mark.parametrize("megabytes", [100, pytest.param(1000, marks=pytest.mark.slow)])
+def test_a_large_trace_is_streamed(megabytes):
+    steps = megabytes * 2150
+    with open("trace.json", "w") as file:
+        file.write("[")
+        file.writelines(f"{json.dumps(event)}," for event in traces.steps(steps, 300, 500))
+        file.write("{}]")
+    assert os.path.getsize("trace.json") > megabytes * 0.95e6
+    timed = ["time", "-f", "%M", "-o", "peak", IOPF, "import", "trace.json", "-o", "run.sqlite"]
+    subprocess.run(timed, check=True)
+    os.remove("trace.json")
+    assert int(Path("peak").read_text()) < 300_000
+    parsed = report("run.sqlite", "--window", "all")
+    assert parsed["devices"][0]["busy_ns"] == sum(
+        500_000 + 1000 * (n * n % 13) for n in range(steps)
+    )
+    assert "cut" not in warnings_of(parsed)

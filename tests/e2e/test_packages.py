@@ -1,0 +1,76 @@
+"""Each package, installed outside the checkout, profiles the C sample."""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, forbid_io_uring, from_conda, run
+
+NOBODY = 65534
+SAMPLE_JOB = ["--device", "cpu", "--steps", 100, "--hidden", 1024, "--samples", 256]
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    result = run([ROOT / "packaging/release.sh", folder], timeout=900)
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def assert_it_profiles(programs, start=(), **options):
+    iopf = [*start, f"{programs}/iopf"]
+    job = [f"{programs}/iopf-sample-train", "--data", "samples", *SAMPLE_JOB]
+    result = run([*iopf, "run", "--", *job], **options)
+    assert result.returncode == 0, result.stderr
+    parsed = json.loads(run([*iopf, "report", "iopf-1.sqlite", "--format", "json"]).stdout)
+    assert parsed["verdict"]["bound"] == "compute"
+    assert parsed["places"][0]["reads"] > 1000
+    result = run(
+        [*iopf, "predict", "iopf-1.sqlite", "--on", "samples", "--duration", 0.2], **options
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_the_tarball_without_root_on_glibc_2_17_without_io_uring(release):
+    old_glibc = from_conda("sysroot_linux-64=2.17") / "x86_64-conda-linux-gnu/sysroot"
+    shutil.copytree(
+        old_glibc / "lib64",
+        "root/lib64",
+        ignore=shutil.ignore_patterns("*.a", "gconv", "locale"),
+        ignore_dangling_symlinks=True,
+    )
+    for folder in ("proc", "dev", "home"):
+        os.mkdir(f"root/{folder}")
+    os.chown("root/home", NOBODY, NOBODY)
+    [tarball] = release.glob("*.tar.gz")
+    with tarball.open() as archive:
+        run(["tar", "-xz"], stdin=archive, cwd="root/home", user=NOBODY, check=True)
+    [tree] = os.listdir("root/home")
+    enter = f"""mount --rbind /dev root/dev && mount -t proc proc root/proc &&
+        exec unshare --root root --wd /home --setuid {NOBODY} --setgid {NOBODY} "$@" """
+    start = ["unshare", "--mount", "sh", "-c", enter, "sh"]
+    assert_it_profiles(f"/home/{tree}/bin", start, preexec_fn=forbid_io_uring)
+    assert Path("root/home/iopf-1.html").stat().st_uid == NOBODY
+
+
+def install(requirement):
+    run([sys.executable, "-m", "venv", "venv"], check=True)
+    result = run(["venv/bin/pip", "install", requirement], timeout=900)
+    assert result.returncode == 0, result.stderr
+    assert_it_profiles("venv/bin")
+    run(["venv/bin/python", "-c", "import iopf_marks"], check=True)
+    assert Path("venv/lib/iopf/python/loader_hook.py").exists()
+
+
+def test_the_wheel(release):
+    install(*release.glob("*.whl"))
+    libraries = run(["sh", "-c", "readelf -d venv/bin/iopf* venv/lib/iopf/*.so*"]).stdout
+    assert str(ROOT) not in libraries
+
+
+def test_pip_from_a_git_url():
+    install(f"git+{ROOT.as_uri()}")
