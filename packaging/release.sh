@@ -13,7 +13,7 @@ if [[ ! -d $tools ]]; then
         exit 1
     }
     "$installer" create -q -y -p "$tools" -c conda-forge gcc_linux-64=12 sysroot_linux-64=2.17 \
-        libsqlite=3.49.2 liburing=2.14 json-c=0.18 zstd-static=1.5.7 zlib=1.3
+        'libsqlite=3.54.1=*_100' liburing=2.14 json-c=0.18 zstd-static=1.5.7 zlib=1.3
 fi
 [[ -x $work/venv/bin/wheel ]] || { python3 -m venv "$work/venv" && "$work/venv/bin/pip" install -q wheel; }
 

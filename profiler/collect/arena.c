@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -17,7 +18,8 @@
 #define SPOOL_PREFIX SPOOL_FOLDER "/iopf-spool-"
 
 enum {
-    MIN_CHUNKS = 32
+    MIN_CHUNKS = 32,
+    ADDRESS_SPACE_PARTS = 32,
 };
 
 /* An empty file is still being set up, and not yet locked. */
@@ -50,6 +52,10 @@ static size_t affordable_chunks(void)
     if (statvfs(SPOOL_FOLDER, &space) != 0)
         return 0;
     size_t budget = space.f_bavail * space.f_frsize / 4;
+    /* Each process maps it, and `ulimit -v` counts that against the job. */
+    struct rlimit addresses = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    budget = MIN(budget, addresses.rlim_cur / ADDRESS_SPACE_PARTS);
     budget -= MIN(budget, sizeof(struct spool));
     return MIN(budget / sizeof(struct spool_chunk), SPOOL_MAX_CHUNKS);
 }

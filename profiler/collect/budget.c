@@ -1,10 +1,16 @@
 #include "collect/budget.h"
 
+#include "base/units.h"
+#include "collect/sink.h"
+
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+/* How long the GPU's records can take to reach the folder. */
+#define LATEST_ARRIVAL_NS (2500 * MILLISECOND)
 
 /* In segments. Folding starts early, so that it is done before the limit is reached. */
 enum {
@@ -27,13 +33,19 @@ static bool holds_over(const struct budget *budget, int first, int segments)
     return part_size_from(budget->writer, first) > budget->bytes / SEGMENTS * segments;
 }
 
-static void fold_if_full(struct budget *budget, int priority)
+/* Returns the first segment to keep. */
+static int choose_first(const struct budget *budget)
 {
-    if (!budget->bytes || !holds_over(budget, budget->first, FOLD_FROM))
-        return;
     int first = budget->first;
+    if (!budget->bytes || !holds_over(budget, first, FOLD_FROM))
+        return first;
     while (first + 2 < part_segment_count(budget->writer) && holds_over(budget, first, FOLD_TO))
         first++;
+    return first;
+}
+
+static void fold_up_to(struct budget *budget, int first, int priority)
+{
     if (first == budget->first)
         return;
     budget->first = first;
@@ -50,7 +62,12 @@ void budget_check(struct budget *budget)
     if (budget->folding > 0 && waitpid(budget->folding, NULL, WNOHANG) == 0)
         return;
     budget->folding = 0;
-    fold_if_full(budget, LOWEST_PRIORITY);
+    if (budget->planned <= budget->first) {
+        budget->planned = choose_first(budget);
+        budget->planned_at = monotonic_now();
+    } else if (monotonic_now() - budget->planned_at >= LATEST_ARRIVAL_NS) {
+        fold_up_to(budget, budget->planned, LOWEST_PRIORITY);
+    }
 }
 
 void budget_settle(struct budget *budget)
@@ -58,7 +75,7 @@ void budget_settle(struct budget *budget)
     if (budget->folding > 0)
         waitpid(budget->folding, NULL, 0);
     budget->folding = 0;
-    fold_if_full(budget, getpriority(PRIO_PROCESS, 0));
+    fold_up_to(budget, choose_first(budget), getpriority(PRIO_PROCESS, 0));
     if (budget->folding > 0)
         waitpid(budget->folding, NULL, 0);
 }

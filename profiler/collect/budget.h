@@ -13,6 +13,8 @@ struct budget {
     segment_folder *fold;
     const char *folder;
     struct part_writer *writer;
+    int planned; /* the next `first` */
+    uint64_t planned_at;
     pid_t folding; /* a process, or 0 */
     int first;     /* the oldest segment that it has not been asked to fold */
 };

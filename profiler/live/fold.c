@@ -34,14 +34,13 @@ static void remember(void *context, const struct event *event)
 }
 
 static bool write_start(struct run *run, struct run_file *files, const struct summary *summary,
-                        int number, struct error *error)
+                        int number, int64_t end, struct error *error)
 {
     struct fold fold = {part_start_writer_new(run_path(run)), .steps = summary->phases.step_source};
     struct stream stream = run_stream(run, 0);
-    bool done =
-        stream_read(&stream, remember, &fold, error) &&
-        prologue_read(&fold.prologue, run_last_time(run), NULL, write_event, &fold, error) &&
-        run_file_read_totals(files, write_file_totals, &fold, error);
+    bool done = stream_read(&stream, remember, &fold, error) &&
+                prologue_read(&fold.prologue, end, NULL, write_event, &fold, error) &&
+                run_file_read_totals(files, write_file_totals, &fold, error);
     totals_write(summary, write_event, &fold);
     prologue_free(&fold.prologue);
     if (done)
@@ -50,18 +49,50 @@ static bool write_start(struct run *run, struct run_file *files, const struct su
     return false;
 }
 
+struct flushing {
+    event_handler *handle;
+    void *context;
+    time_array tracing; /* threads */
+};
+
+static void follow_gpu_status(void *context, const struct event *event)
+{
+    struct flushing *flushing = context;
+    if (event->kind == EVENT_GPU_STATUS)
+        *ARRAY_AT(flushing->tracing, event->thread) =
+            event->gpu_status.status == GPU_TRACING || event->gpu_status.status == GPU_FLUSHED;
+    flushing->handle(flushing->context, event);
+}
+
+/* The GPUs' work up to the end has arrived, though the flushes that say so came after it. */
+static bool read_as_flushed(const struct stream *stream, event_handler *handle, void *context,
+                            struct error *error)
+{
+    struct flushing flushing = {handle, context};
+    struct stream plain = run_stream(stream->run, 0);
+    bool read = stream_read(&plain, follow_gpu_status, &flushing, error);
+    int64_t end = *(const int64_t *)stream->state;
+    for (size_t thread = 0; thread < flushing.tracing.count; thread++)
+        if (flushing.tracing.items[thread])
+            handle(context, &(struct event){EVENT_GPU_STATUS, end, end, end, (int64_t)thread,
+                                            .gpu_status = {GPU_FINISHED}, .text = ""});
+    free(flushing.tracing.items);
+    return read;
+}
+
 bool fold_segments(const char *folder, int number, struct error *error)
 {
     struct run *run = run_open(folder, error);
     if (!run)
         return false;
-    run_ignore_segments_from(run, number);
+    int64_t end = run_end_with_segment(run, number - 1);
+    struct stream flushed = {read_as_flushed, run, .state = &end};
     char *draft = part_draft_path(folder);
     struct run_file *files = run_file_create(draft, NULL, error);
     struct summary summary = {0};
     struct analysis_request request = {{WINDOW_STEADY}, 0, run_file_add_totals, files};
-    bool done = files && analyze(run, &request, &summary, error) &&
-                write_start(run, files, &summary, number, error);
+    bool done = files && analyze_streams(&flushed, 1, &request, &summary, error) &&
+                write_start(run, files, &summary, number, end, error);
     summary_free(&summary);
     if (files)
         run_file_discard(files);

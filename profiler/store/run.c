@@ -35,6 +35,7 @@ struct run {
     int next_segment;
     ARRAY(struct stored_block) blocks; /* by recording, then by first time */
     size_t blocks_seen;
+    int64_t end_time; /* later events are left out */
     progress_handler *progress;
     double bytes, bytes_to_read, bytes_read;
 };
@@ -225,6 +226,7 @@ static bool open_either_form(struct run *run, const char *path, struct error *er
 struct run *run_open(const char *path, struct error *error)
 {
     struct run *run = NEW(struct run);
+    run->end_time = INT64_MAX;
     if (!open_either_form(run, path, error)) {
         run_close(run);
         return NULL;
@@ -332,11 +334,21 @@ static bool open_cursor(struct run *run, struct cursor **list, const struct stor
     return put_back(list, cursor, block_next(&cursor->decoder, &cursor->event));
 }
 
+/* Records reach the folder late, so a block that was kept can reach back into the totals. */
+static inline bool is_wanted(const struct run *run, const struct event *event,
+                             int64_t *totals_until)
+{
+    if (event->kind == EVENT_NOTE && event->note.key == NOTE_DETAIL_BEGAN && event->note.value)
+        *totals_until = event->end;
+    return (event->time > *totals_until || event->time <= 0) && event->time <= run->end_time;
+}
+
 static bool read_events(struct run *run, const struct stored_block *blocks, size_t count,
                         event_handler *handle, void *context, struct error *error)
 {
     struct cursor *cursors = NULL;
     bool intact = true;
+    int64_t totals_until = 0;
     for (size_t next = 0; intact && (cursors || next < count);) {
         if (!cursors || (next < count && blocks[next].info.first_time <= cursors->event.time)) {
             intact = open_cursor(run, &cursors, &blocks[next++]);
@@ -348,7 +360,8 @@ static bool read_events(struct run *run, const struct stored_block *blocks, size
                              next < count ? blocks[next].info.first_time : INT64_MAX);
         bool has_more = false;
         do
-            handle(context, &first->event);
+            if (is_wanted(run, &first->event, &totals_until))
+                handle(context, &first->event);
         while ((has_more = block_next(&first->decoder, &first->event)) &&
                first->event.time < others);
         intact = put_back(&cursors, first, has_more);
@@ -429,11 +442,14 @@ bool run_drop_before(struct run *run, int64_t time, event_handler *handle, void 
     return read;
 }
 
-void run_ignore_segments_from(struct run *run, int number)
+int64_t run_end_with_segment(struct run *run, int number)
 {
-    size_t kept = 0;
+    run->end_time = 0;
     ARRAY_FOR_EACH (block, run->blocks)
-        if (run->segments.items[block->segment].number < number)
-            run->blocks.items[kept++] = *block;
-    run->blocks.count = kept;
+        if (run->segments.items[block->segment].number <= number)
+            run->end_time = MAX(run->end_time, block->info.last_time);
+    while (run->blocks.count > 0 &&
+           run->blocks.items[run->blocks.count - 1].info.first_time > run->end_time)
+        run->blocks.count--;
+    return run->end_time;
 }

@@ -66,4 +66,6 @@ int64_t run_last_time(const struct run *run);
 /* Reads the blocks that ended before `time` for the last time. */
 bool run_drop_before(struct run *run, int64_t time, event_handler *handle, void *context,
                      struct error *error);
-void run_ignore_segments_from(struct run *run, int number);
+
+/* Leaves out all events after the last of that segment, and returns that one's time. */
+int64_t run_end_with_segment(struct run *run, int number);

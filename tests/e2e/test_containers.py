@@ -13,12 +13,12 @@ from harness import BUILD, IOPF, ROOT, Recording, from_conda, report, run, verdi
 def apptainer(tmp_path, matrix_data, monkeypatch):
     """The start of a command. The image is empty, and borrows the host's programs."""
     image = tmp_path / "image"
-    for folder in ("etc", "tmp", "proc", "dev", "sys", ".singularity.d/env"):
-        (image / folder).mkdir(parents=True)
-    for link in ("bin", "lib", "lib64"):
-        (image / link).symlink_to(f"usr/{link}")
     programs = from_conda("apptainer=1.4.5") / "bin"
     monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    Path("recipe").write_text("Bootstrap: scratch\n")
+    run(["apptainer", "build", "--sandbox", image, "recipe"], check=True)
+    for link in ("bin", "lib", "lib64"):
+        (image / link).symlink_to(f"usr/{link}")
     shared = ["/usr", sys.base_prefix, ROOT / "tests", ROOT / "probes", BUILD / "tests", sys.prefix]
     binds = ",".join(map(str, [*dict.fromkeys(shared), matrix_data]))
 

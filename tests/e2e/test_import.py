@@ -182,7 +182,7 @@ def test_nsights_system_calls_explain_gaps():
     with sqlite3.connect("export") as database:
         database.executescript("""
             CREATE TABLE StringIds(id, value);
-            INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel'), (3, 'nanosleep');
+            INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel'), (3, 'pread64');
             CREATE TABLE OSRT_API(start, end, globalTid, nameId);
             CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME(start, end, globalTid, correlationId, nameId);
             CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(
@@ -197,8 +197,8 @@ def test_nsights_system_calls_explain_gaps():
             }.items():
                 database.execute(f"INSERT INTO {table} VALUES {row}")
     parsed = imported("export")
-    assert parsed["verdict"]["bound"] == "host_wait"
-    assert share(parsed, "host_wait") == pytest.approx(40, abs=1)
+    assert verdict(parsed) == ("storage_read", True)
+    assert share(parsed, "storage_read") == pytest.approx(40, abs=1)
 
 
 @pytest.mark.parametrize("megabytes", [100, pytest.param(1000, marks=pytest.mark.slow)])

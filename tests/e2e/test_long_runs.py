@@ -11,11 +11,11 @@ PROGRAM = """if True:
     import json, os, random, time, gpu_double, iopf_marks
     file = os.open("data/samples", os.O_RDONLY)
     gpu_double.init(1)
-    start, loading, reads, largest = time.monotonic(), 0, 0, 0
-    for step in range(260):
+    start, loading, reads = time.monotonic(), 0, 0
+    for step in range(460):
         before = time.monotonic()
         with iopf_marks.loading():
-            for _ in range(4000 if step < 230 else 0):
+            for _ in range(4000 if step < 400 else 0):
                 reads += bool(os.pread(file, 1 + random.getrandbits(8), random.getrandbits(20)))
         loading += time.monotonic() - before
         gpu_double.launch(10)
@@ -35,7 +35,7 @@ def test_past_the_size_limit_the_verdict_and_the_totals_stay_right():
     assert parsed["coverage"]["events"] < truth["reads"] / 3
     assert "only totals are kept" in warnings_of(parsed)
     assert verdict(parsed) == ("preprocess", True)
-    assert parsed["devices"][0]["span_ns"] > 2.3e9
+    assert parsed["devices"][0]["span_ns"] > 4.3e9
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(truth["percent"], abs=4)
     assert recording.reads_under(f"{os.getcwd()}/data").popitem()[1][0] == truth["reads"]
 

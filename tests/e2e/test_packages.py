@@ -41,7 +41,7 @@ def test_the_tarball_without_root_on_glibc_2_17_without_io_uring(release):
         old_glibc / "lib64",
         "root/lib64",
         ignore=shutil.ignore_patterns("*.a", "gconv", "locale"),
-        ignore_dangling_symlinks=True,
+        symlinks=True,
     )
     for folder in ("proc", "dev", "home"):
         os.mkdir(f"root/{folder}")

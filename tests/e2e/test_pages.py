@@ -117,9 +117,14 @@ def test_the_compare_page_has_the_jsons_numbers(two_runs, compare_page, open_pag
     page = open_page(compare_page)
     parsed = json_of("compare", *(run.path for run in two_runs))
     assert page.inner_text("h1") == parsed["text"]
-    assert f"{parsed['runs'][1]['speedup']:.1f}"[:2] in page.inner_text(".device small >> nth=1")
+    speedup = float(page.inner_text(".device small >> nth=1").split()[0])
+    assert speedup == pytest.approx(parsed["runs"][1]["speedup"], abs=0.006)
     for number, run in enumerate(two_runs):
-        assert bar_of(page, number)["compute"] == run.report()["devices"][0]["busy_ns"]
+        [device], drawn = run.report()["devices"], page.locator(".bar .compute").nth(number)
+        percent = 100 * device["busy_ns"] / device["span_ns"]
+        assert float(drawn.evaluate("part => part.style.width")[:-1]) == pytest.approx(
+            percent, abs=0.01
+        )
     page.click("#runs thead button >> text=Step")
     page.click("#runs thead button >> text=Step")
     assert column_of(page, "runs", 2) == ["memory", "disk"]

@@ -45,7 +45,7 @@ def test_a_line_a_second_until_the_job_ends(matrix_data, slow_disk):
     assert verdict(frame) == ("storage_read", True)
     assert frame["read_bytes_per_second"] == pytest.approx(16384 / 0.0082, rel=0.3)
     assert len(frame["workers"]) == 2
-    assert frame["nvml"][0]["celsius"] == 91
+    assert frame["nvml"][0]["celsius"] == 55
     assert 2 <= len(lines) <= 8
     assert "input-bound yes (storage_read)" in lines[0]
     assert "\x1b" not in "".join(lines)
@@ -94,7 +94,7 @@ def test_a_job_that_was_started_without_iopf(on_slow_disk, settings, bound, matr
 
 
 def test_nothing_to_watch():
-    for arguments, cure in (([], "iopf run"), (["--pid", 2**22 + 1], "no process")):
+    for arguments, cure in (([], "--pid"), (["--pid", 2**22 + 1], "no process")):
         result = iopf("top", *arguments)
         assert result.returncode == 1
         assert cure in result.stderr
