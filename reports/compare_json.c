@@ -28,7 +28,7 @@ static void add_time_shares(json_object *object, const struct device_time *time)
 static void add_data(json_object *object, const struct group *group)
 {
     json_object *data = add(object, "data", group->place ? json_object_new_object() : NULL);
-    if (!data)
+    if (!group->place)
         return;
     add_text(data, "path", group->place->path);
     add_text(data, "storage", group->place->storage);

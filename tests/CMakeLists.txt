@@ -48,7 +48,7 @@ if(TARGET lib::uring)
 endif()
 
 if(IOPF_CUDA_HEADERS)
-    add_library(cupti-layout OBJECT unit/cupti_layout.c unit/nvtx_layout.c)
+    add_library(cupti-layout OBJECT unit/cupti_layout.c unit/nvtx_layout.c support/cupti_buffers.c)
     target_include_directories(cupti-layout PRIVATE ${PROJECT_SOURCE_DIR}/probes)
 
     # The probe takes the first libcupti that is mapped. PyTorch's own must still load beside it.

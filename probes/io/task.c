@@ -88,7 +88,7 @@ void task_write_file_call(struct file_record *record)
     if (!thread.announced && !announce(record->head.time))
         return;
     put_in_order(&record->head);
-    spool_write(&thread.writer, &record->head, sizeof *record, NULL);
+    spool_write_inline(&thread.writer, &record->head, sizeof *record, NULL);
 }
 
 void task_record_usage(uint64_t now)

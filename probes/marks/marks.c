@@ -25,11 +25,12 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) int batches_insi
 static void drop_enclosing_span(int mark, long framework)
 {
     bool is_hooked_batch = mark == RECORD_MARK_LOAD && framework != 0;
+    batches_inside += is_hooked_batch && spans == RECORD_SPAN_LOAD && batches_inside >= 0;
     if (spans == 0)
         batches_inside = mark == RECORD_MARK_LOAD && !is_hooked_batch ? 0 : -1;
     else if (spans == RECORD_SPAN_LOAD && batches_inside >= 0 &&
              (mark == RECORD_MARK_STEP || mark == RECORD_MARK_STARTUP ||
-              (is_hooked_batch && ++batches_inside > 1)))
+              (is_hooked_batch && batches_inside > 1)))
         spans = 0;
     batches_inside = spans == 0 && is_hooked_batch ? -1 : batches_inside;
 }

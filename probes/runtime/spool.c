@@ -80,3 +80,9 @@ unsigned char *spool_reserve_in_new_chunk(struct spool_writer *writer, size_t si
     atomic_store_explicit(&writer->lease, generation | (index + 1), memory_order_release);
     return chunk->data;
 }
+
+bool spool_write(struct spool_writer *writer, const struct record *record, size_t size,
+                 const char *text)
+{
+    return spool_write_inline(writer, record, size, text);
+}

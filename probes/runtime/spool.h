@@ -26,6 +26,11 @@ static inline bool spool_is_recording(void)
 
 uint32_t spool_pid_namespace(void);
 
+/* Copies a record and its text, which may be NULL. Returns false, and counts the loss, when the
+ * spool is full. */
+bool spool_write(struct spool_writer *writer, const struct record *record, size_t size,
+                 const char *text);
+
 /* Hands the writer's chunk back early. */
 void spool_release(struct spool_writer *writer);
 
@@ -50,10 +55,10 @@ static inline unsigned char *spool_advance_lease(struct spool_writer *writer, ui
     return chunk->data + CHUNK_USED(state);
 }
 
-/* Copies a record and its text, which may be NULL. Returns false, and counts the loss, when the
- * spool is full. */
-static inline __attribute__((always_inline)) bool
-spool_write(struct spool_writer *writer, const struct record *record, size_t size, const char *text)
+/* spool_write(), for a caller whose size is a constant. */
+static inline __attribute__((always_inline)) bool spool_write_inline(struct spool_writer *writer,
+                                                                     const struct record *record,
+                                                                     size_t size, const char *text)
 {
     enum {
         LOOK_AHEAD_BYTES = 256

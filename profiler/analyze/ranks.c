@@ -197,7 +197,7 @@ static void add_rank(struct summary *summary, struct member *member)
 static void find_stragglers(struct summary *summary, const double *latenesses)
 {
     size_t count = summary->ranks.count;
-    double *sorted = checked(calloc(count, sizeof *sorted));
+    double *sorted = checked(calloc(count + 1, sizeof *sorted));
     for (size_t index = 0; index < count; index++)
         sorted[index] = latenesses[index];
     statistics_median(sorted, count);

@@ -25,7 +25,10 @@ static _Noreturn void read_until_killed(int pipe)
     prctl(PR_SET_NAME, "iopf-nvml");
     job_let_go_of_descriptors();
     close(STDERR_FILENO);
-    for (size_t count = nvml_open(); count > 0; usleep(PERIOD_US)) {
+    size_t count = nvml_open();
+    if (count == 0)
+        _exit(EXIT_SUCCESS);
+    for (;; usleep(PERIOD_US)) {
         for (size_t index = 0; index < count; index++) {
             struct message message = {.reading = nvml_read(index)};
             message.time = monotonic_now();
@@ -33,7 +36,6 @@ static _Noreturn void read_until_killed(int pipe)
                 _exit(EXIT_FAILURE);
         }
     }
-    _exit(EXIT_SUCCESS);
 }
 
 void cards_start(struct cards *cards)

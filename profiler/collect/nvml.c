@@ -72,7 +72,7 @@ static void read_load(void *card, struct card_reading *reading)
     struct {
         unsigned pid;
         unsigned long long memory;
-    } processes[4 * NVML_MAX_PROCESSES];
+    } processes[4 * NVML_MAX_PROCESSES] = {0};
     unsigned count = NVML_MAX_PROCESSES;
     if (CALL("nvmlDeviceGetComputeRunningProcesses", (void *, unsigned *, void *), card, &count,
              processes))

@@ -166,7 +166,7 @@ static char *find_headline(const struct comparison *comparison)
     if (comparison->groups.count == 1)
         return text_format("All runs are repeats of %s, so there is nothing to compare.",
                            comparison->groups.items->title);
-    const struct group *best = NULL;
+    const struct group *best = &comparison->groups.items[1];
     double best_size = -1;
     ARRAY_FOR_EACH (group, comparison->groups) {
         bool is_real =

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* No host's clock is that wrong, and no launcher that slow. */
-#define FURTHEST_APART_NS (6 * 3600 * SECOND)
+#define FURTHEST_APART_NS (SECOND * 6 * 3600)
 
 struct source {
     const char *path;

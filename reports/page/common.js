@@ -1,5 +1,4 @@
 // What the page's other scripts share. Times in the data are milliseconds.
-"use strict";
 
 /**
  * @typedef {{title: string, kind: string, is_trainer: boolean, start: number, bucket: number,
