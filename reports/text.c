@@ -216,6 +216,8 @@ static void put_report(FILE *out, const struct summary *summary,
     }
     if (summary->places.count > 0 && MIN(options->top, detail.places) > 0)
         put_places(out, summary, MIN(options->top, detail.places), options->brief);
+    else if (summary->places.count > 0 && summary->places.items[0].requests.count > 0)
+        put_and_free(out, "", request_latency_phrase(summary->places.items));
     if (summary->files.count > 0 && !options->brief)
         put_files(out, summary, options->top);
     if (summary->findings.count > 0)

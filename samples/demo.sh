@@ -33,8 +33,8 @@ profile compute --hidden 512 --steps 400
 
 printf '\n== One pass over the data with an empty page cache, against one from the cache ==\n'
 iopf-sample-train --data cold-data --samples 65536 --steps 0
-pass=(iopf-sample-train --device cpu --data cold-data --samples 65536 --readers 1 --hidden 128
-    --steps "$((steps < 600 ? steps : 600))")
+pass=(iopf-sample-train --device cpu --data cold-data --samples 65536 --readers 1 --hidden 16
+    --steps "$((steps < 2000 ? steps : 2000))")
 iopf run --force -o cold.sqlite --label cold --cold cold-data -- "${pass[@]}" >cold.log 2>&1
 cat cold-data/* >/dev/null
 iopf run --force -o cached.sqlite --label cached -- "${pass[@]}" >cached.log 2>&1

@@ -34,6 +34,8 @@ struct listener {
     int64_t span_since;
     int64_t last_unmarked_read;
     struct beat_list marked_steps, batches, kernels;
+    struct beat_list graph_calls;
+    int64_t last_graph_call;
     time_array marked_epochs;
     struct passes passes;
 };
@@ -95,6 +97,16 @@ static void hear_contact(struct listener *listener, const struct event *event)
     listener->last_contact = event->end;
     if (listener->survey->gpus.count == 0)
         add_beat(&beats->pulses, &listener->totals, event->end, lull);
+}
+
+static void hear_wait(struct listener *listener, const struct event *event)
+{
+    if (event->thread != listener->trainer || listener->survey->gpus.count > 0 ||
+        !thread_facts(listener->survey, event->wait.waker)->is_executor)
+        return;
+    add_beat(&listener->graph_calls, &listener->totals, event->end,
+             MAX(event->end - listener->last_graph_call, 0));
+    listener->last_graph_call = event->end;
 }
 
 static void hear_unmarked_read(struct listener *listener, int64_t time)
@@ -182,6 +194,8 @@ static void listen(void *context, const struct event *event)
         hear_call(listener, event);
     else if (event->kind == EVENT_USAGE)
         hear_usage(listener, event);
+    else if (event->kind == EVENT_WAIT)
+        hear_wait(listener, event);
     else if (event->kind == EVENT_PROCESS_CPU)
         add_amount(&listener->totals.effort, event->process_cpu.cpu);
     else if (event->kind == EVENT_MARK)
@@ -228,6 +242,18 @@ static int64_t typical_lull(const struct beat_list *pulses)
         left -= (double)(typical = lulls.items[index]);
     free(lulls.items);
     return typical;
+}
+
+/* A graph whose loader keeps well ahead may never be seen to meet it. Its calls then set the pace.
+ */
+static void choose_pulses(struct listener *listener)
+{
+    struct beat_list *unused = &listener->graph_calls, pulses = listener->beats->pulses;
+    if (pulses.count < unused->count / 2) {
+        listener->beats->pulses = *unused;
+        unused = &pulses;
+    }
+    free(unused->beats.items);
 }
 
 static void choose_steps(struct listener *listener)
@@ -289,7 +315,9 @@ bool beats_listen(struct beats *beats, const struct stream *stream, struct surve
     *beats = (struct beats){.pulses.resolution = PULSE_RESOLUTION_NS};
     struct listener listener = {beats, survey, trainer, linked, gpus_step_kernel(survey)};
     listener.last_data_calls = checked(calloc(survey->threads.count, sizeof(struct range)));
+    listener.graph_calls.resolution = PULSE_RESOLUTION_NS;
     bool read = stream_read(stream, listen, &listener, error);
+    choose_pulses(&listener);
     choose_steps(&listener);
     choose_epochs(&listener);
     passes_free(&listener.passes);

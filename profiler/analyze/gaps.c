@@ -22,49 +22,50 @@ struct file_search {
     struct candidate {
         uint32_t file;
         double blocked;
+        struct longest_read {
+            double blocked;
+            int64_t middle, thread;
+            bool is_fault;
+        } longest;
     } candidates[CANDIDATES];
-    double longest;
 };
 
-static void add_candidate(struct file_search *search, uint32_t file, double blocked)
+static void add_candidate(struct file_search *search, uint32_t file, struct longest_read read)
 {
     struct candidate *slot = search->candidates;
     for (int index = 1; index < CANDIDATES && slot->file != file; index++)
         if (search->candidates[index].file == file ||
             search->candidates[index].blocked < slot->blocked)
             slot = &search->candidates[index];
-    if (slot->file == file)
-        slot->blocked += blocked;
-    else if (blocked > slot->blocked)
-        *slot = (struct candidate){file, blocked};
+    if (slot->file == file) {
+        slot->blocked += read.blocked;
+        slot->longest = read.blocked > slot->longest.blocked ? read : slot->longest;
+    } else if (read.blocked > slot->blocked) {
+        *slot = (struct candidate){file, read.blocked, read};
+    }
 }
 
 static void search_thread(const struct gaps *gaps, int64_t thread, struct range range,
-                          struct file_search *search, struct gap_summary *gap)
+                          struct file_search *search)
 {
     struct piece piece;
     while (timeline_next(&gaps->timelines->threads[thread], &range, &piece)) {
         const struct slice *slice = piece.slice;
-        if (!slice->file || !slice->place || piece.blocked <= 0)
-            continue;
-        add_candidate(search, slice->file, piece.blocked);
-        if (piece.blocked > search->longest) {
-            search->longest = piece.blocked;
-            gap->read_at = piece.time.start + range_length(piece.time) / 2;
-            gap->reader = party_of(gaps->timelines->survey, thread);
-            gap->read_by_fault = slice->is_fault;
-        }
+        int64_t middle = piece.time.start + range_length(piece.time) / 2;
+        if (slice->file && slice->place && piece.blocked > 0)
+            add_candidate(search, slice->file,
+                          (struct longest_read){piece.blocked, middle, thread, slice->is_fault});
     }
 }
 
 static void search_actor(const struct gaps *gaps, int64_t actor, struct range range,
-                         struct file_search *search, struct gap_summary *gap)
+                         struct file_search *search)
 {
     const struct survey *survey = gaps->timelines->survey;
     ARRAY_FOR_EACH (thread,
                     gaps->timelines->processes[thread_facts(survey, actor)->process].remembered)
         if (thread_facts(survey, *thread)->actor == actor)
-            search_thread(gaps, *thread, range, search, gap);
+            search_thread(gaps, *thread, range, search);
 }
 
 static int by_blocked(const void *a, const void *b)
@@ -76,14 +77,17 @@ static int by_blocked(const void *a, const void *b)
 static void find_files(const struct gaps *gaps, int64_t actor, struct gap_summary *gap)
 {
     struct file_search search = {0};
-    search_actor(gaps, actor, gap->time, &search, gap);
-    if (search.longest == 0) {
+    search_actor(gaps, actor, gap->time, &search);
+    if (!search.candidates[0].file) {
         gap->read_earlier = true;
         int64_t back = MAX(4 * range_length(gap->time), SHORTEST_LOOK_BACK_NS);
-        search_actor(gaps, actor, (struct range){gap->time.start - back, gap->time.start}, &search,
-                     gap);
+        search_actor(gaps, actor, (struct range){gap->time.start - back, gap->time.start}, &search);
     }
     qsort(search.candidates, CANDIDATES, sizeof *search.candidates, by_blocked);
+    struct longest_read longest = search.candidates[0].longest;
+    gap->read_at = longest.middle;
+    gap->reader = party_of(gaps->timelines->survey, longest.thread);
+    gap->read_by_fault = longest.is_fault;
     for (int index = 0; index < GAP_FILES && search.candidates[index].file; index++)
         gap->files[index] =
             (struct gap_file){storage_file(gaps->storage, search.candidates[index].file)->path,

@@ -13,6 +13,7 @@ import pytest
 import rig
 import traces
 from harness import (
+    INPUT_CAUSES,
     IOPF,
     Recording,
     from_conda,
@@ -28,7 +29,7 @@ from harness import (
 
 
 def ranks_job(data, backend, **settings):
-    defaults = {"data": str(data), "steps": 50, "step_ms": 15, "backend": backend}
+    defaults = {"data": str(data), "steps": 40, "step_ms": 15, "backend": backend}
     return rig.command_of("ranks", {**defaults, **settings})
 
 
@@ -77,7 +78,8 @@ def assert_rank_1_waits_for_its_disk(parsed):
     first, second = parsed["devices"]
     assert percent(second, "storage_read") > 30
     waiting = percent(first, "other_rank") + 100 * first["collective_only_ns"] / first["span_ns"]
-    assert waiting == pytest.approx(percent(second, "storage_read"), abs=12)
+    loading = sum(percent(second, cause) for cause in INPUT_CAUSES)
+    assert waiting == pytest.approx(loading, abs=12)
 
 
 def assert_no_rank_is_blamed(parsed):
@@ -88,7 +90,7 @@ def assert_no_rank_is_blamed(parsed):
 
 @pytest.fixture
 def slow_rank(matrix_data, slow_disk):
-    return {"by_rank": {"1": {"data": str(slow_disk(matrix_data))}}}
+    return {"by_rank": {"1": {"data": str(slow_disk(matrix_data, seek_ms=16))}}}
 
 
 @pytest.fixture(params=["one_slow_disk", "fast_disks"])
@@ -137,7 +139,7 @@ def test_on_gpus_the_others_wait_in_collectives(matrix_data, slow_rank):
     assert before == [path.read_bytes() for path in sorted(Path().glob("rank-*"))]
 
     reads = "SELECT sum(reads) FROM files WHERE path LIKE '%/class-%'"
-    assert query("job.sqlite", reads) == [(2 * 50 * 4 * 2,)]
+    assert query("job.sqlite", reads) == [(2 * 40 * 4 * 2,)]
 
 
 @pytest.mark.parametrize("seconds", [7, -4])

@@ -121,7 +121,8 @@ static void a_full_spool_refuses_and_then_recovers(void **state)
     while (write_numbered(&writer, 1, 0))
         written++;
     assert_int_equal(spool->dropped, 1);
-    drain_until(bench->drain, 2);
+    while (drain_until(bench->drain, 2))
+        ;
     assert_int_equal(bench->received, written);
     assert_true(write_numbered(&writer, 3, 0));
 }
