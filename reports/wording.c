@@ -44,7 +44,7 @@ char *device_title(const struct device_summary *device)
 
 const char *total_title(const struct summary *summary)
 {
-    return summary->ranks.count > 1 ? "All ranks, with waits given to their cause," : "All GPUs";
+    return summary->ranks.count > 1 ? "All ranks" : "All GPUs";
 }
 
 static double loss_percent(const struct rank_summary *rank)

@@ -84,7 +84,7 @@ static void describe_clocks(struct summary *summary, const struct team *team)
         warn(summary, text_format("No steps of %s could be matched with the first rank's, so their "
                                   "hosts' clocks are taken on trust.",
                                   names[1]));
-    if (llabs(worst->clock_offset) > error)
+    if (llabs(worst->clock_offset) > MAX(2 * error, MILLISECOND))
         warn(summary, text_format("Clocks were corrected from the ranks' steps, to within %s. That "
                                   "of rank %lld on %s was furthest off, %s %s.",
                                   units_time(error).text, (long long)worst->rank, worst->host,
@@ -92,7 +92,7 @@ static void describe_clocks(struct summary *summary, const struct team *team)
                                   worst->clock_offset > 0 ? "ahead" : "behind"));
     else if (error > 0)
         warn(summary, text_format("The ranks' steps show that their clocks agree to within %s.",
-                                  units_time(error).text));
+                                  units_time(MAX(error, llabs(worst->clock_offset))).text));
     void *owned[] = {names[0], names[1], unchecked.items, apart.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);

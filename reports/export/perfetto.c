@@ -182,6 +182,14 @@ static void add_gap(void *state, const struct gap_summary *gap)
                             (struct range){read_at - 1, read_at + 1});
         close_slice(writer, gap->files[0].path, NOT_MEASURED);
     }
+    /* Perfetto draws a flow from the slice that starts first, so it ends on the gap's later part.
+     */
+    if (read_at > time.start) {
+        open_event(writer, 'X', idle, "until that read is handed over");
+        put_time(writer->out, "ts", read_at);
+        put_time(writer->out, "dur", time.end - read_at);
+        fputs(",\"cat\":\"gap_end\"}", writer->out);
+    }
     writer->flows++;
     put_flow(writer, 's', reader, read_at);
     put_flow(writer, 'f', idle, time.end - 1);

@@ -53,7 +53,7 @@ class Timeline {
         });
         this.redraw = keepDrawn(this.canvas, top, (pen, width) => this.draw(pen, width));
         const shown = data.states.filter((state) => this.lanes.some((lane) => shareOf(lane, state.id) > 0.002));
-        const keys = [{ id: "compute", label: "Computing" }, ...shown];
+        const keys = [{ id: "compute", label: "Busy: computing, copying or in collectives" }, ...shown];
         byId("lane-keys").append(...keys.map((state) => element("span", key(state.id), state.label)));
         this.listen();
         this.choose(this.longest());

@@ -51,7 +51,7 @@ def test_perfettos_flows_lead_from_a_read_to_its_gap(export):
     events = json.loads(export("perfetto").read_text())["traceEvents"]
     tracks = collections.defaultdict(list)
     for event in events:
-        if event["ph"] == "X":
+        if event["ph"] == "X" and event["cat"] != "gap_end":
             tracks[event["pid"], event["tid"]].append(event)
     for slices in tracks.values():
         for earlier, later in zip(slices, slices[1:], strict=False):
@@ -68,6 +68,13 @@ def test_perfettos_flows_lead_from_a_read_to_its_gap(export):
     for flow, call in starts.items():
         assert (call["cat"], ends[flow]["cat"]) == ("call", "gap")
         assert call["args"]["path"] == ends[flow]["args"]["path"]
+        gap = ends[flow]
+        parts = [
+            e
+            for e in events
+            if e.get("cat") == "gap_end" and gap["ts"] < e["ts"] < gap["ts"] + gap["dur"]
+        ]
+        assert call["ts"] <= (parts or [gap])[0]["ts"]
 
 
 def test_an_export_overwrites_nothing_unasked(two_runs, export):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, forbid_io_uring, from_conda, run
+from harness import ROOT, forbid_io_uring, forbidden, from_conda, run
 
 NOBODY = 65534
 SAMPLE_JOB = ["--device", "cpu", "--steps", 100, "--hidden", 1024, "--samples", 256]
@@ -15,6 +15,10 @@ SAMPLE_JOB = ["--device", "cpu", "--steps", 100, "--hidden", 1024, "--samples", 
 
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
+    if not (shutil.which("micromamba") or shutil.which("conda")):
+        forbidden(
+            "the release's compiler comes from conda-forge, and there is no micromamba or conda"
+        )
     folder = tmp_path_factory.mktemp("release")
     result = run([ROOT / "packaging/release.sh", folder], timeout=900)
     assert result.returncode == 0, result.stderr
