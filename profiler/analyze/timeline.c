@@ -417,18 +417,29 @@ void timelines_free(struct timelines *timelines)
     free(timelines->processes);
 }
 
-/* The slice that holds `range->start`, or NULL. Either way `range->end` is cut to where that
- * answer stops being true. */
-static const struct slice *series_find(const struct series *series, struct range *range)
+/* The first slice that ends after `time`. Callers mostly walk forwards, a slice at a time. */
+static size_t series_search(const struct series *series, int64_t time)
 {
-    size_t low = series->first, high = series->slices.count;
+    const struct slice *slices = series->slices.items;
+    size_t low = series->first, high = series->slices.count, last = series->last_found;
+    if (last >= low && last + 1 < high && slices[last].time.end <= time &&
+        slices[last + 1].time.end > time)
+        low = high = last + 1;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (series->slices.items[middle].time.end <= range->start)
+        if (slices[middle].time.end <= time)
             low = middle + 1;
         else
             high = middle;
     }
+    return ((struct series *)series)->last_found = low;
+}
+
+/* The slice that holds `range->start`, or NULL. Either way `range->end` is cut to where that
+ * answer stops being true. */
+static const struct slice *series_find(const struct series *series, struct range *range)
+{
+    size_t low = series_search(series, range->start);
     if (low == series->slices.count)
         return NULL;
     const struct slice *slice = &series->slices.items[low];
@@ -463,7 +474,8 @@ double timeline_sampled_cpu(const struct timeline *timeline, struct range range)
 {
     double cpu = 0;
     struct piece piece;
-    while (timeline_next(&(struct timeline){.sampled = timeline->sampled}, &range, &piece))
+    struct timeline outside = {.sampled = timeline->sampled};
+    while (timeline_next(&outside, &range, &piece))
         cpu += piece.cpu;
     return cpu;
 }

@@ -62,6 +62,7 @@ static inline int64_t slice_blocked(const struct slice *slice)
 struct series {
     ARRAY(struct slice) slices;
     size_t first;
+    size_t last_found; /* only a hint for the next search */
 };
 
 struct timeline {

@@ -82,6 +82,14 @@ def make_files(name, count, real_count):
     return root
 
 
+def analyse_afresh():
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    figures = bare.run([*one_core, IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
+    rate = 1e3 * iopf.events() / (figures["end_ns"] - figures["start_ns"])
+    row("analysis on one core", [rate], "million a second")
+    return figures
+
+
 def measure_reads(options):
     folder = Path("reads").resolve()
     folder.mkdir()
@@ -153,6 +161,7 @@ def measure_jobs(options):
         row("slower by", [slower for slower, _ in rounds], "%")
         row("iopf's collector", [collector for _, collector in rounds], "% of a core")
         row("run file", [iopf.bytes_kept() / iopf.events()], "B an event")
+        analyse_afresh()
 
 
 def measure_starts(options):
@@ -196,10 +205,7 @@ def measure_long_run(title, command):
     row("page", [iopf.path.with_suffix(".html").stat().st_size / 1e6], "MB")
     again = bare.run([IOPF, "report", iopf.path, "-o", "/dev/null"])
     row("iopf report again", [(again["end_ns"] - again["start_ns"]) / 1e6], "ms")
-    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    afresh = bare.run([*one_core, IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
-    rate = 1e3 * events / (afresh["end_ns"] - afresh["start_ns"])
-    row("analysis on one core", [rate], "million a second")
+    afresh = analyse_afresh()
     row("summary or report", [max(figures["peak_kib"], afresh["peak_kib"]) / 1e3], "MB")
 
 
