@@ -216,17 +216,19 @@ static const char *label_of(const char *cause)
     return "computing";
 }
 
-static char *steps_sentence(const struct phases *phases)
+static char *steps_sentence(const struct summary *summary)
 {
+    const struct phases *phases = &summary->phases;
+    bool is_folded = summary->run.folded_until > 0;
     bool are_hand_offs = phases->step_source == STEPS_FROM_HAND_OFFS;
-    char *epochs = phases->epochs > 1
+    char *epochs = phases->epochs > 1 && !is_folded
                        ? text_format(" The run had %lld epochs.", (long long)phases->epochs)
                        : text_copy("");
-    char *sentence = text_format(are_hand_offs ? "That is %s%s arrival%s of data, %s apart.%s"
-                                               : "That is %s%s step%s of %s.%s",
-                                 phases->step_source == STEPS_FROM_KERNELS ? "about " : "",
-                                 units_count(phases->steps).text, phases->steps == 1 ? "" : "s",
-                                 units_time(phases->step_time).text, epochs);
+    char *sentence = text_format(
+        are_hand_offs ? "%s is %s%s arrival%s of data, %s apart.%s" : "%s is %s%s step%s of %s.%s",
+        is_folded ? "The part in detail" : "That",
+        phases->step_source == STEPS_FROM_KERNELS ? "about " : "", units_count(phases->steps).text,
+        phases->steps == 1 ? "" : "s", units_time(phases->step_time).text, epochs);
     free(epochs);
     return sentence;
 }
@@ -253,7 +255,7 @@ void phase_sentences(const struct summary *summary, char *sentences[PHASE_TOPICS
     const struct step_change *change = &phases->change;
     memset(sentences, 0, PHASE_TOPICS * sizeof *sentences);
     if (phases->steps != NOT_MEASURED)
-        sentences[TOPIC_STEPS] = steps_sentence(phases);
+        sentences[TOPIC_STEPS] = steps_sentence(summary);
     if (summary->metric.count > 0)
         sentences[TOPIC_METRIC] = text_format("The job's own figure is %s, the median of %s.",
                                               units_figure(summary->metric.median).text,

@@ -69,11 +69,11 @@ unsigned char *spool_reserve_in_new_chunk(struct spool_writer *writer, size_t si
 {
     spool_release(writer);
     size_t index = claim_chunk();
-    if (index >= chunk_count) {
+    struct spool_chunk *chunk = index < chunk_count ? &spool->chunks[index] : NULL;
+    if (!chunk) {
         atomic_fetch_add_explicit(&spool->dropped, 1, memory_order_relaxed);
         return NULL;
     }
-    struct spool_chunk *chunk = &spool->chunks[index];
     chunk->origin = writer->origin;
     uint64_t generation = (uint64_t)CHUNK_GENERATION(atomic_load(&chunk->state)) << 32;
     atomic_store_explicit(&chunk->state, generation | size, memory_order_release);

@@ -11,6 +11,7 @@
 
 enum {
     FEWEST_MOMENTS = 4,
+    FEWEST_TO_SEARCH = 16, /* among fewer, a wrong pairing can fit by chance */
     SAMPLES = 64,
     REACH = 512,    /* moments to either side of where the clocks put the match */
     STANDS_OUT = 3, /* times better than a typical wrong match */
@@ -100,6 +101,8 @@ static bool find_pairing(struct pairing *pairing, int64_t guess)
 {
     if (MIN(pairing->reference->count, pairing->ours->count) < FEWEST_MOMENTS)
         return false;
+    if (MIN(pairing->reference->count, pairing->ours->count) < FEWEST_TO_SEARCH)
+        return pairing->reference->count == pairing->ours->count;
     struct pairing trial = *pairing;
     double from_start = mismatch(*pairing), least = from_start, scores[2 * REACH + 1];
     size_t count = 0;
@@ -167,6 +170,9 @@ struct alignment clocks_align(const struct rhythm *reference, const struct rhyth
     struct pairing collectives = {&reference->collective_ends, &rhythm->collective_ends};
     if (!alignment.is_out_of_step && find_pairing(&collectives, alignment.shift))
         measure(collectives, &alignment);
+    /* A correction that is smaller than its own error would only do harm. */
+    if (reference->launched && llabs(by_clocks - alignment.shift) <= alignment.error)
+        alignment.shift = by_clocks;
     alignment.clock_offset = by_clocks - alignment.shift;
     return alignment;
 }

@@ -29,9 +29,11 @@ void outlook_describe(struct summary *summary, const struct evidence *evidence);
 void loads_predict(struct summary *summary, const struct evidence *evidence);
 void findings_add(struct summary *summary, const struct evidence *evidence);
 
+/* Without any part of which only totals are left, since the places and steps do not cover that. */
 static inline int64_t window_span(const struct summary *summary)
 {
-    return summary->window.end - summary->window.start;
+    int64_t start = summary->window.start, folded_until = summary->run.folded_until;
+    return summary->window.end - (folded_until > start ? folded_until : start);
 }
 
 /* Of the devices' time. */

@@ -164,6 +164,7 @@ static void shift_summary(struct summary *summary, int64_t shift)
     struct phases *phases = &summary->phases;
     summary->window.start += shift;
     summary->window.end += shift;
+    summary->run.folded_until += summary->run.folded_until ? shift : 0;
     phases->first_step_at += phases->first_step_at == NOT_MEASURED ? 0 : shift;
     phases->change.at += phases->change.at ? shift : 0;
     ARRAY_FOR_EACH (start, phases->epoch_starts)

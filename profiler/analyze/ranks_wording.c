@@ -36,6 +36,11 @@ static char *name_ranks(const time_array *ranks)
     return text;
 }
 
+static const char *host_of(const struct rank_summary *rank)
+{
+    return *rank->host ? rank->host : "an unnamed host";
+}
+
 /* Takes over the text. */
 static void warn(struct summary *summary, char *text)
 {
@@ -87,7 +92,7 @@ static void describe_clocks(struct summary *summary, const struct team *team)
     if (llabs(worst->clock_offset) > MAX(2 * error, MILLISECOND))
         warn(summary, text_format("Clocks were corrected from the ranks' steps, to within %s. That "
                                   "of rank %lld on %s was furthest off, %s %s.",
-                                  units_time(error).text, (long long)worst->rank, worst->host,
+                                  units_time(error).text, (long long)worst->rank, host_of(worst),
                                   units_time(llabs(worst->clock_offset)).text,
                                   worst->clock_offset > 0 ? "ahead" : "behind"));
     else if (error > 0)
@@ -189,12 +194,12 @@ static void describe_straggler(struct summary *summary, const struct rank_summar
     double waiting = others_waiting(summary, slowest);
     free(summary->verdict.detail);
     summary->verdict.detail = text_format("Rank %lld on %s holds the job up: %s.%s",
-                                          (long long)slowest->rank, slowest->host, delay, also);
+                                          (long long)slowest->rank, host_of(slowest), delay, also);
     put_first(summary,
               (struct finding){
                   "straggler",
                   text_format("The other ranks waited %.0f%% of the time for rank %lld on %s.",
-                              waiting, (long long)slowest->rank, slowest->host),
+                              waiting, (long long)slowest->rank, host_of(slowest)),
                   text_copy("Look at what that rank or its host does differently. The "
                             "other findings are its own."),
                   .gain = (int64_t)(waiting / 100 *
@@ -268,7 +273,11 @@ void ranks_describe(struct summary *summary, const struct team *team, const stru
     const struct rank_summary *slowest = rank_of_focus(summary, team, focus);
     bool is_one_file =
         slowest->recording == 0 && summary->ranks.items[summary->ranks.count - 1].recording == 0;
-    if (slowest->is_straggler && !focus->alignment.is_out_of_step)
+    /* A slow rank that nobody waits for holds nothing up. */
+    if (focus->alignment.is_out_of_step || others_waiting(summary, slowest) < CHANGING_PERCENT)
+        ARRAY_FOR_EACH (rank, summary->ranks)
+            rank->is_straggler = false;
+    if (slowest->is_straggler)
         describe_straggler(summary, slowest);
     else if (summary->ranks.count > 1)
         describe_changing_straggler(summary);

@@ -75,7 +75,8 @@ static double play(struct replay *replay, int64_t until, int64_t idle_from)
             continue;
         for (int removal = 0; removal < REMOVALS; removal++)
             replay->lead[removal] =
-                MIN(replay->lead[removal], (double)MAX(sync.start - idle_from, 0));
+                MIN(replay->lead[removal],
+                    sync.start > idle_from ? (double)(sync.start - idle_from) : 0);
     }
     return input + advance(replay, until);
 }

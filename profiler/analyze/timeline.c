@@ -422,10 +422,10 @@ static size_t series_search(const struct series *series, int64_t time)
 {
     const struct slice *slices = series->slices.items;
     size_t low = series->first, high = series->slices.count, last = series->last_found;
-    if (last >= low && last + 1 < high && slices[last].time.end <= time &&
+    if (slices && last >= low && last + 1 < high && slices[last].time.end <= time &&
         slices[last + 1].time.end > time)
         low = high = last + 1;
-    while (low < high) {
+    while (slices && low < high) {
         size_t middle = low + (high - low) / 2;
         if (slices[middle].time.end <= time)
             low = middle + 1;

@@ -16,6 +16,15 @@ enum share {
     SHARE_COLLECTIVE
 };
 
+/* Whether arrivals of data count as steps depends on how many there are, not on what the job did.
+ */
+bool totals_have_steps_of(const struct event *total, enum step_source steps)
+{
+    int64_t own = total->total.step_source;
+    return (own == STEPS_FROM_HAND_OFFS ? STEPS_NOT_FOUND : own) ==
+           (steps == STEPS_FROM_HAND_OFFS ? STEPS_NOT_FOUND : steps);
+}
+
 void totals_write(const struct summary *summary, event_handler *handle, void *context)
 {
     ARRAY_FOR_EACH (device, summary->devices) {
@@ -69,7 +78,7 @@ static void extend(struct device_summary *device, const struct survey *survey,
     ARRAY_FOR_EACH (event, survey->totals)
         if ((event->total.rank == device->rank || event->total.rank == NOT_MEASURED) &&
             event->total.is_gpu == device->is_gpu && event->total.index == device->index &&
-            event->total.step_source == steps)
+            totals_have_steps_of(event, steps))
             add_total(&earlier, event);
     earlier.time.busy = earlier.time.span - earlier.time.idle;
     if (earlier.time.span < AMOUNT_LIMIT - device->time.span)

@@ -8,3 +8,5 @@ void totals_write(const struct summary *summary, event_handler *handle, void *co
 
 /* Adds the survey's to the summary's devices, and judges them again. */
 void totals_add(struct summary *summary, const struct survey *survey, struct doubts doubts);
+
+bool totals_have_steps_of(const struct event *total, enum step_source steps);

@@ -230,7 +230,8 @@ static bool clip_to_recording(struct window *window, struct range wanted,
                               .kind = "range",
                               .description = "the chosen window"};
     return range_length(window->range) > 0 ||
-           error_set(error, "the window lies outside the recording; choose one within %.3f:%.3f",
+           error_set(error, "the window lies outside the recording%s; choose one within %.3f:%.3f",
+                     run->folded_until ? "'s detail, which --max-size cut short" : "",
                      (double)run->began / SECOND, (double)run->ended / SECOND);
 }
 

@@ -75,6 +75,9 @@ static int predict_main(int count, char **arguments)
     struct summary summary = {0};
     bool done = analyze_path(arguments[first], &request, &summary, &error);
     script_finish(&script);
+    if (done && request.script && summary.run.trace)
+        done =
+            error_set(&error, "an imported trace names no files; record the job with 'iopf run'");
     if (done && request.script && script.reads == 0)
         done = error_set(
             &error,

@@ -22,8 +22,10 @@ static const struct rule {
 } rules[] = {
     {"^[-+[:alnum:]_.]*" NAME "=(.+)$", 3},
     {"://([^/[:space:]]+)@", 1},
+    {"://([^/:@[:space:]]+:[^@[:space:]]+)@", 1},
+    {"[?&]sig=([^&[:space:]]+)", 1},
     {NAME "(=|[\"']?: *)" VALUE, 4},
-    {"[[:space:]]--?[-[:alnum:]_.]*" NAME "[[:space:]]+" VALUE, 3},
+    {"(^|[[:space:]])--?[-[:alnum:]_.]*" NAME "[[:space:]]+" VALUE, 4},
     {"authorization: *[[:alpha:]]+ +([^[:space:]\"']+)", 1},
 };
 

@@ -1,6 +1,7 @@
 /* The ways in which a comparison can be void. */
 #include "compare/compare.h"
 
+#include "analyze/evidence.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -165,6 +166,9 @@ static void check_run(struct comparison *comparison, const struct compared_run *
     else if (pattern && first->run.metric_pattern &&
              strcmp(pattern, first->run.metric_pattern) != 0)
         WARN("The runs' --metric patterns differ.");
+    if (run->summary.run.folded_until > run->summary.window.start)
+        WARN("%s passed --max-size, so its throughput is that of its last %s.", run->path,
+             units_time(window_span(&run->summary)).text);
     if (run->summary.coverage.partial)
         WARN("%s is partial.", run->path);
 }

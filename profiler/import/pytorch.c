@@ -21,6 +21,7 @@ enum field {
     DURATION,
     ID,
     RANK,
+    RANKS,
     DEVICE, /* these are among an event's "args" */
     STREAM,
     CORRELATION,
@@ -28,9 +29,9 @@ enum field {
     FIELDS
 };
 
-static const char *const keys[FIELDS] = {"ph",     "cat",         "name", "pid",  "tid",
-                                         "ts",     "dur",         "id",   "rank", "device",
-                                         "stream", "correlation", "bytes"};
+static const char *const keys[FIELDS] = {"ph",     "cat",    "name",        "pid",  "tid",
+                                         "ts",     "dur",    "id",          "rank", "world_size",
+                                         "device", "stream", "correlation", "bytes"};
 
 struct object {
     char fields[FIELDS][4096];
@@ -65,7 +66,7 @@ static bool read_object(struct scanner *scanner, struct object *object)
     for (int field = 0; field < FIELDS; field++)
         object->fields[field][0] = '\0';
     scanner->saw_bare_quote = false;
-    return read_members(scanner, object, PHASE, RANK);
+    return read_members(scanner, object, PHASE, RANKS);
 }
 
 /* -1 if it is no time. A long double holds microseconds since 1970 to the nanosecond. */
@@ -172,6 +173,7 @@ static bool read_member(struct trace *trace, struct scanner *scanner, struct obj
         return scanner_value(scanner, NULL, 0);
     bool is_whole = read_object(scanner, object);
     trace->rank = *object->fields[RANK] ? number_of(object->fields[RANK]) : -1;
+    trace->ranks = number_of(object->fields[RANKS]);
     return is_whole;
 }
 

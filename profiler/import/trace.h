@@ -72,7 +72,8 @@ struct trace {
     struct table names, threads, devices;
     size_t name_bytes;
     int64_t count, work_count, skipped;
-    int64_t rank; /* or -1 */
+    int64_t rank;  /* or -1 */
+    int64_t ranks; /* or 0 */
     bool is_cut_off;
 };
 

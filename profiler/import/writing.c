@@ -254,6 +254,8 @@ bool trace_write(struct trace *trace, struct part_writer *writer, struct error *
     add_note(&writing, NOTE_RECORDING_BEGAN, 0, NULL);
     if (trace->rank >= 0)
         add_note(&writing, NOTE_RANK, trace->rank, NULL);
+    if (trace->rank >= 0 && trace->ranks > trace->rank)
+        add_note(&writing, NOTE_RANKS, trace->ranks, NULL);
     add(&writing,
         (struct event){EVENT_MOUNT, .mount = {1, MEDIUM_UNKNOWN}, .text = "unknown unknown /"});
     add(&writing,

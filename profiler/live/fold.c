@@ -28,7 +28,7 @@ static void write_file_totals(void *context, const struct file_totals *totals)
 static void remember(void *context, const struct event *event)
 {
     struct fold *fold = context;
-    if (event->kind == EVENT_TOTAL && event->total.step_source != fold->steps)
+    if (event->kind == EVENT_TOTAL && !totals_have_steps_of(event, fold->steps))
         write_event(fold, event);
     prologue_add(&fold->prologue, event);
 }

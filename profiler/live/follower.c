@@ -6,9 +6,11 @@
 #include "store/prologue.h"
 
 #include <glob.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 /* The window, its lag, and the past that explains its first waits. */
 #define KEPT_NS (2 * RECENT_NS)
@@ -91,8 +93,26 @@ static bool analyze_recent(struct follower *follower, struct summary *summary, s
                            error);
 }
 
+/* The folder is removed once the run file is whole. */
+static void move_to_finished_file(struct follower *follower)
+{
+    const char *folder = run_path(follower->run);
+    if (run_database(follower->run) || access(folder, F_OK) == 0 || !strstr(folder, ".part"))
+        return;
+    char *path = text_copy(folder);
+    *strrchr(path, '.') = '\0';
+    struct run *finished = run_open(path, &(struct error){0});
+    free(path);
+    if (!finished)
+        return;
+    prologue_free(&follower->prologue);
+    run_close(follower->run);
+    *follower = (struct follower){finished};
+}
+
 bool follower_next(struct follower *follower, struct frame *frame, struct error *error)
 {
+    move_to_finished_file(follower);
     struct run *run = follower->run;
     *frame = (struct frame){.is_last = run_database(run) || !is_growing(run_path(run))};
     if (!run_refresh(run, error) || !analyze_recent(follower, &frame->summary, error))

@@ -82,7 +82,9 @@ void prologue_add(void *context, const struct event *event)
         add_mark(prologue, *event);
         break;
     case EVENT_NOTE:
-        if (event->note.key != NOTE_DETAIL_BEGAN)
+        if (event->note.key == NOTE_DETAIL_BEGAN)
+            prologue->folded_until = event->end;
+        else
             keep(prologue, event, event->note.key,
                  event->note.key == NOTE_ARGUMENT ? prologue->count : 0);
         break;
@@ -159,6 +161,7 @@ bool prologue_read(const struct prologue *prologue, int64_t time, const struct s
     free((void *)sorted.items);
     for (size_t id = 0; !rest && id < prologue->files.count; id++)
         name_file(&reading, id);
+    time = time > prologue->folded_until ? time : prologue->folded_until;
     handle(context, &(struct event){EVENT_NOTE, 0, time, time, .note = {NOTE_DETAIL_BEGAN, !rest},
                                     .text = ""});
     bool read = !rest || stream_read(rest, pass_on, &reading, error);

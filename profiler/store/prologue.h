@@ -9,6 +9,7 @@ struct prologue {
     struct table kept;
     ARRAY(struct event) files; /* by number */
     int64_t count;
+    int64_t folded_until;
 };
 
 /* Its context is the prologue. */

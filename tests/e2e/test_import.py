@@ -218,3 +218,14 @@ def test_a_large_trace_is_streamed(megabytes):
         500_000 + 1000 * (n * n % 13) for n in range(steps)
     )
     assert "cut" not in warnings_of(parsed)
+
+
+@needs_real_traces
+def test_two_real_ranks_keep_their_clocks_and_miss_the_others():
+    for rank in range(2):
+        iopf("import", REAL / f"hta_nccl128_rank{rank}.json.gz", "-o", rank, check=True)
+    iopf("merge", "-o", "job.sqlite", 0, 1, check=True)
+    parsed = report("job.sqlite")
+    assert abs(parsed["ranks"][1]["clock_offset_ns"]) < 1e6
+    assert "lacks ranks 2-127" in warnings_of(parsed)
+    assert parsed["verdict"]["input_bound"] is None

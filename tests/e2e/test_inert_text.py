@@ -75,11 +75,12 @@ def test_secrets_are_masked_before_they_are_stored():
     secret = [
         *("--token", "hunter2", "--password=hunter2", "--hf-api-key", "hunter2"),
         *("https://me:hunter2@host/data", "WANDB_API_KEY=hunter2", '{"secret": "hunter2"}'),
+        *("--token hunter2", "s3://key:a/hunter2@bucket", "https://blob/x?sv=1&sig=hunter2"),
         "train --db_password hunter2 --lr 1",
     ]
     harmless = ["--tokenizer", "bert", "--max-tokens=512"]
     recording = Recording(["echo", *secret, *harmless])
-    assert recording.stdout.count("hunter2") == 7
+    assert recording.stdout.count("hunter2") == 10
     iopf("export", "run.sqlite", "--format", "csv", "-o", "events.csv", check=True)
     assert b"hunter2" not in b"".join(path.read_bytes() for path in Path().iterdir())
     assert recording.report()["run"]["command"].endswith(

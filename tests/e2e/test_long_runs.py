@@ -1,11 +1,25 @@
 """--max-size. The truth is the job's own stopwatch and counts."""
 
+import json
 import os
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 import rig
-from harness import BUILD, INPUT_CAUSES, ROOT, Recording, run, share, verdict, warnings_of
+from harness import (
+    BUILD,
+    INPUT_CAUSES,
+    ROOT,
+    Recording,
+    iopf,
+    json_of,
+    run,
+    share,
+    verdict,
+    warnings_of,
+)
 
 PROGRAM = """if True:
     import json, os, random, time, gpu_double, iopf_marks
@@ -38,6 +52,19 @@ def test_past_the_size_limit_the_verdict_and_the_totals_stay_right():
     assert parsed["devices"][0]["span_ns"] > 4.3e9
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(truth["percent"], abs=4)
     assert recording.reads_under(f"{os.getcwd()}/data").popitem()[1][0] == truth["reads"]
+
+
+def test_a_folded_run_keeps_its_rate():
+    Path("data").write_bytes(bytes(1 << 20))
+    command = [BUILD / "tests/calls", "reads", "data", 2_000_000, 1]
+    folded = Recording(command, "--max-size", "1M")
+    rate = 4096e9 * folded.truth()["calls"] / folded.truth()["time_ns"]
+    compared = json_of("compare", "run.sqlite", shutil.copy("run.sqlite", "copy.sqlite"))
+    assert compared["runs"][0]["throughput"] > rate / 4, "a tenth of the reads are left in detail"
+    assert "passed --max-size" in " ".join(compared["warnings"])
+    frame = json.loads(iopf("top", "run.sqlite", "--format", "jsonl").stdout)
+    assert frame["start_ns"] >= folded.report()["coverage"]["totals_until_ns"]
+    assert "--max-size" in iopf("report", "run.sqlite", "--window", "0:0.01").stderr
 
 
 def test_the_benchmark_prints_every_row():

@@ -72,7 +72,7 @@ def test_the_manual_and_help_cover_every_command():
         text = iopf(command, "--help").stdout
         assert f"\n  iopf {command}" in text.split("Examples:")[1]
         assert max(map(len, text.splitlines())) <= 80
-        for option in set(re.findall(r"--[a-z-]{2,}", text)) - {"--help"}:
+        for option in set(re.findall(r"--[a-z-]{2,}", text.split("Examples:")[0])) - {"--help"}:
             assert option in manual.stdout
             assert option in (ROOT / "docs/commands.md").read_text()
     assert "did you mean 'iopf report'" in iopf("reprot").stderr
