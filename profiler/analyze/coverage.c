@@ -1,6 +1,7 @@
 #include "analyze/verdict.h"
 
 #include "analyze/mounts.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@
 enum {
     NEGLIGIBLE_BYTES = 1 << 20,
     NEGLIGIBLE_BYTES_PER_PROCESS = 32 << 10,
+    NEGLIGIBLE_BYTES_PER_RUNTIME = 128 << 20, /* a container's, whose Go programs bypass libc */
     NOTABLE_PERCENT = 2,
     SUBSTANTIAL_PERCENT = 20
 };
@@ -60,11 +62,20 @@ static void describe_gaps_in_evidence(struct summary *summary, const struct surv
         WARN("This kernel does not count context switches, so all blocked time is unknown.");
 }
 
+static int64_t negligible_bytes(const struct survey *survey)
+{
+    int64_t bytes = NEGLIGIBLE_BYTES;
+    ARRAY_FOR_EACH (process, survey->processes)
+        bytes += process->name && ONE_OF(process->name, "apptainer", "singularity")
+                     ? NEGLIGIBLE_BYTES_PER_RUNTIME
+                     : NEGLIGIBLE_BYTES_PER_PROCESS;
+    return bytes;
+}
+
 static bool is_unexplained(const struct summary *summary, const struct survey *survey, int percent)
 {
     int64_t bytes = summary->coverage.unexplained_bytes;
-    return bytes >
-               NEGLIGIBLE_BYTES + NEGLIGIBLE_BYTES_PER_PROCESS * (int64_t)survey->processes.count &&
+    return bytes > negligible_bytes(survey) &&
            percent_of(bytes, MAX(survey->kernel_bytes_read, survey->kernel_device_bytes)) >=
                percent;
 }

@@ -1,8 +1,12 @@
 #include "analyze/pipeline.h"
 
 #include "analyze/feeders.h"
+#include "base/units.h"
 
+#include <string.h>
 #include <sys/param.h>
+
+#define WORKERS_START_WITHIN_NS (250 * MILLISECOND)
 
 struct process_use {
     double cpu;
@@ -210,15 +214,28 @@ static bool *find_team(const struct survey *survey, int64_t worker)
     return team;
 }
 
+/* A worker with nothing to hand over may never end a wait, so it is known by its birth. */
+static bool was_started_with(const struct process_facts *process, const struct process_facts *other)
+{
+    return process->parent == other->parent && process->name && other->name &&
+           strcmp(process->name, other->name) == 0 &&
+           llabs(process->life.start - other->life.start) < WORKERS_START_WITHIN_NS;
+}
+
 static void count_idle_workers(struct pipeline_meter *meter, const bool *team)
 {
     const struct survey *survey = meter->survey;
     if (process_of_thread(survey, meter->result.busiest_worker)->data.reads == 0)
         return;
+    const struct process_facts *busiest = process_of_thread(survey, meter->result.busiest_worker);
+    int64_t known = 0, silent = 0;
     for (size_t id = 1; id < survey->processes.count; id++) {
         const struct process_facts *process = &survey->processes.items[id];
-        meter->result.idle_workers += team[id] && !process->trainer && process->data.reads == 0;
+        bool is_idle = !process->trainer && process->data.reads == 0;
+        known += is_idle && team[id];
+        silent += is_idle && !team[id] && was_started_with(process, busiest);
     }
+    meter->result.idle_workers = known ? known + silent : 0;
 }
 
 /* Workers may be replaced every epoch, so those that lived beside the busiest are counted. Any of

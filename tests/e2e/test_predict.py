@@ -134,7 +134,8 @@ def test_scratch_files_are_removed(slow, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_removes_them_too(slow, tmp_path, number):
     terminal, its_end = pty.openpty()
-    with subprocess.Popen([IOPF, "predict", slow.path, "--on", "."], stderr=its_end) as process:
+    command = ["env", "--default-signal=INT", IOPF, "predict", slow.path, "--on", "."]
+    with subprocess.Popen(command, stderr=its_end) as process:
         wait_until(lambda: any(tmp_path.glob("*/*")))
         assert b"%" in os.read(terminal, 1000)
         process.send_signal(number)
