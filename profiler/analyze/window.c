@@ -93,16 +93,19 @@ static bool recurs(struct stretch stretch, size_t pause, double within_factor)
     return false;
 }
 
-/* A rest, as between a notebook's cells, or a lone save. A program's sleeps are all as long, which
- * a person's pauses are not. */
+/* A rest, as between a notebook's cells, or a lone save. The cells may work on either side of the
+ * rest. A program's sleeps are all as long, which a person's pauses are not, but its work varies.
+ */
 static bool divides(struct stretch stretch, size_t index, int64_t limit)
 {
     int64_t pause = pause_after(stretch, index);
     if (limit == 0 || pause <= MAX(limit, SECOND))
         return false;
     const struct beat *before = &stretch.beats[index], *after = before + 1;
-    if (percent_of(after->effort - before->effort, pause) < RESTING_PERCENT)
-        return !recurs(stretch, index, 1.02);
+    int64_t effort = after->effort - before->effort;
+    int64_t rest = pause - effort - (after->stall - before->stall);
+    if (percent_of(effort, pause) < RESTING_PERCENT || rest > SECOND)
+        return !recurs(stretch, index, 1.02 + (double)effort / 2 / (double)pause);
     return after->writing - before->writing > pause / 2 && !recurs(stretch, index, OUTLIER_FACTOR);
 }
 

@@ -62,6 +62,12 @@ def test_pauses_between_cells_are_left_out(matrix_data, marks):
     assert last["verdict"]["input_bound"] is (True if marks else None)
 
 
+def test_a_programs_own_pauses_stay_in(matrix_data):
+    parsed = phased(matrix_data, "evaluations", device="double").report()
+    assert parsed["phases"]["bursts"] == 1
+    assert verdict(parsed) == ("host_wait", False)
+
+
 def test_a_lone_checkpoint_is_left_out(matrix_data):
     parsed = phased(matrix_data, "lone_checkpoint").report()
     assert verdict(parsed) == ("compute", False)

@@ -37,10 +37,19 @@ def part_of_an_epoch():
 
 def cells():
     train(40)
-    time.sleep(2.5)
+    time.sleep(1.2)
     train(150)
     time.sleep(1.5)
+    spin(1)  # the cell builds a model first
     train(30, decode(0.02))
+
+
+def evaluations():
+    for seconds in 0.5, 0.6:
+        train(30)
+        time.sleep(1.2)
+        spin(seconds)
+    train(30)
 
 
 def lone_checkpoint():
