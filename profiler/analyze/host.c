@@ -171,6 +171,16 @@ static void explain_blocked(const struct host *host, int64_t thread, const struc
     }
 }
 
+/* A thread that hands a batch over still holds the interpreter lock. A trainer that had not waited
+ * for it would have kept the lock. */
+static bool retakes_lock(const struct host *host, int64_t thread, const struct slice *slice)
+{
+    const struct survey *survey = host->timelines->survey;
+    const struct thread_facts *waker = thread_facts(survey, slice->waker);
+    return slice->blocked_on == BLOCKED_ON_GIL && waker->role == ROLE_SUPPLIER &&
+           waker->process == thread_facts(survey, thread)->process;
+}
+
 /* Within a loader's marked call, all of the time is input. */
 static void explain_loading(const struct host *host, int64_t thread, const struct piece *piece,
                             struct blame *blame)
@@ -191,6 +201,7 @@ static void explain_loading(const struct host *host, int64_t thread, const struc
         }
     }
     blocked.parts[PART_REPORTING] = 0;
+    blocked.parts[PART_AWAITED] += retakes_lock(host, thread, piece->slice) ? piece->blocked : 0;
     blame_add_scaled(blame, &blocked, 1);
 }
 

@@ -19,6 +19,9 @@ enum {
 
 #define MERGE_SPAN_NS (5 * MILLISECOND)
 
+/* Python runs no code of its own between a wait and taking its lock back. */
+#define RETAKE_NS (20 * MICROSECOND)
+
 /* The kernel brings a running thread's sampled CPU time up to date once a tick. */
 #define SCHEDULER_TICK_NS (10 * MILLISECOND)
 
@@ -292,9 +295,13 @@ static void add_wait(struct timeline *timeline, const struct event *event)
         [WAIT_SLEEP] = BLOCKED_ON_SLEEP,   [WAIT_GIL] = BLOCKED_ON_GIL,
         [WAIT_OUTPUT] = BLOCKED_ON_OUTPUT,
     };
+    bool retakes =
+        event->wait.outcome == WAIT_GIL && event->start - timeline->last_wait_end < RETAKE_NS;
+    timeline->last_waker = retakes ? timeline->last_waker : (uint32_t)event->wait.waker;
+    timeline->last_wait_end = event->end;
     timeline->call = (struct slice){{event->start, event->end},
                                     .since_woken = MAX(event->wait.since_woken, -1),
-                                    .waker = (uint32_t)event->wait.waker,
+                                    .waker = timeline->last_waker,
                                     .queue = (uint32_t)event->wait.queue,
                                     .blocked_on = by_outcome[event->wait.outcome]};
 }

@@ -45,7 +45,7 @@ struct slice {
     uint32_t waits; /* the voluntary ones */
     uint32_t file;
     uint32_t place;
-    uint32_t waker;
+    uint32_t waker; /* for the GIL, that of the wait for which the thread gave it up, or 0 */
     uint32_t queue;
     uint8_t blocked_on;
     uint8_t span; /* an enum span */
@@ -73,6 +73,8 @@ struct timeline {
     int64_t cpu_left;
     struct slice call; /* the latest long call, until its counters arrive */
     int64_t call_bytes;
+    int64_t last_wait_end;
+    uint32_t last_waker;
     enum span span;
     bool is_remembered;
 };

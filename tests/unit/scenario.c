@@ -27,6 +27,11 @@ static void define(struct scenario *scenario, enum event_kind kind, int thread, 
         (struct event){kind, .thread = thread, .values = {first, second, third}, .text = text};
 }
 
+void scenario_add_thread(struct scenario *scenario, int thread, int process)
+{
+    define(scenario, EVENT_THREAD, thread, "", process, 100 + thread, 0);
+}
+
 void scenario_begin(struct scenario *scenario, int threads)
 {
     *scenario = (struct scenario){0};
@@ -37,7 +42,7 @@ void scenario_begin(struct scenario *scenario, int threads)
     define(scenario, EVENT_NAME, 0, "ncclDevKernel_AllReduce", COLLECTIVE_NAME, 0, 0);
     for (int id = 1; id <= threads; id++) {
         define(scenario, EVENT_PROCESS, 0, "job", id, 100 + id, id == TRAINER ? 0 : TRAINER);
-        define(scenario, EVENT_THREAD, id, "", id, 100 + id, 0);
+        scenario_add_thread(scenario, id, id);
     }
 }
 

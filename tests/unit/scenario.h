@@ -18,6 +18,7 @@ struct scenario {
 
 /* Threads 1 to `threads`, each the only one of a child process of the first. */
 void scenario_begin(struct scenario *scenario, int threads);
+void scenario_add_thread(struct scenario *scenario, int thread, int process);
 
 void scenario_compute(struct scenario *scenario, int thread, int64_t length);
 void scenario_sleep(struct scenario *scenario, int thread, int64_t length);

@@ -144,12 +144,51 @@ static void workers_are_blamed_for_no_more_of_a_core_than_they_used(void **state
     assert_float_equal(percent_starved(MS), 5, 1);
 }
 
+static void wait_for_lock(struct scenario *scenario, int64_t length)
+{
+    scenario_sleep(scenario, TRAINER, length);
+    scenario->events.items[scenario->events.count - 2].wait.outcome = WAIT_GIL;
+}
+
+/* Each 30 ms, a thread reads a batch. The trainer then waits 2 ms for the interpreter lock, after
+ * `delay` of its own work, and computes for 8 ms. */
+static double gain_of_instant_storage(int64_t delay)
+{
+    enum {
+        READER = 2
+    };
+    struct scenario scenario;
+    scenario_begin(&scenario, 1);
+    scenario_add_thread(&scenario, READER, TRAINER);
+    for (int step = 0; step < 200; step++) {
+        scenario_read(&scenario, READER, 30 * MS, 0);
+        mark(&scenario, MARK_LOAD, SPAN_LOAD);
+        scenario_take(&scenario, TRAINER, READER, scenario.clock[READER]);
+        scenario_compute(&scenario, TRAINER, delay);
+        wait_for_lock(&scenario, 2 * MS);
+        mark(&scenario, MARK_END, SPAN_NONE);
+        scenario.events.items[scenario.events.count - 1].mark.value = 1;
+        scenario_compute(&scenario, TRAINER, 8 * MS - delay);
+    }
+    struct summary summary = scenario_analyze(&scenario, (struct window_request){WINDOW_STEADY});
+    double gain = summary.what_if[CHANGE_INSTANT_STORAGE].speedup;
+    summary_free(&summary);
+    return gain;
+}
+
+static void taking_the_lock_back_goes_with_the_wait(void **state)
+{
+    assert_float_equal(gain_of_instant_storage(2 * MICROSECOND), 30.0 / 8, 0.02);
+    assert_float_equal(gain_of_instant_storage(MS), 30.0 / 10, 0.02);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(input_is_what_a_run_without_it_would_save),
         cmocka_unit_test(faults_on_swap_are_not_blamed_on_mapped_data),
         cmocka_unit_test(workers_are_blamed_for_no_more_of_a_core_than_they_used),
+        cmocka_unit_test(taking_the_lock_back_goes_with_the_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
