@@ -15,11 +15,12 @@
 #define SPOOL_VARIABLE "IOPF_SPOOL"
 #define CUPTI_VARIABLE "IOPF_CUPTI"
 #define SHIM_FILE_NAME "libiopf-io.so"
-#define SPOOL_MAGIC UINT64_C(0x3130707366706f69) /* "iopfsp01" */
+#define SPOOL_MAGIC UINT64_C(0x3230707366706f69) /* "iopfsp02" */
 
 enum {
     SPOOL_CHUNK_BYTES = 16384,
     SPOOL_MAX_CHUNKS = 4032, /* with the header, just under 64 MiB */
+    SPOOL_LINK_COPIES = 2,
     SPOOL_LINK_SLOTS = 4096,
     RECORD_MAX_TEXT = 4096,
     /* The shortest call that can have blocked. Longer ones are followed by a usage record. */
@@ -74,7 +75,7 @@ struct spool {
     _Atomic uint32_t gpu_probes_tracing; /* CUDA probes that still owe their last flush */
     _Atomic uint64_t dropped;            /* records that found no free chunk */
     _Alignas(64) _Atomic uint64_t free_chunks[SPOOL_MAX_CHUNKS / 64]; /* one bit each */
-    _Alignas(64) struct spool_link links[SPOOL_LINK_SLOTS];
+    _Alignas(64) struct spool_link links[SPOOL_LINK_COPIES][SPOOL_LINK_SLOTS];
     _Alignas(4096) struct spool_chunk chunks[];
 };
 

@@ -36,29 +36,35 @@ uint64_t link_key_of_pipe(struct descriptor pipe)
     return scatter(pipe.ref.tag);
 }
 
-static struct spool_link *slot_of(uint64_t key)
+/* Two busy keys that shared their only slot would overwrite each other for the whole run. */
+static struct spool_link *slot_of(uint64_t key, int copy)
 {
-    return &spool->links[(key >> 44) % SPOOL_LINK_SLOTS];
+    uint64_t hash = copy ? scatter(key ^ key >> 32) : key;
+    return &spool->links[copy][(hash >> 44) % SPOOL_LINK_SLOTS];
 }
 
 void link_post(uint64_t key)
 {
     uint64_t now = ticks_now();
     task_refresh_usage(now);
-    struct spool_link *slot = slot_of(key);
-    atomic_store_explicit(&slot->key, key, memory_order_relaxed);
-    atomic_store_explicit(&slot->time, now, memory_order_relaxed);
-    atomic_store_explicit(&slot->task, task_self(), memory_order_release);
+    for (int copy = 0; copy < SPOOL_LINK_COPIES; copy++) {
+        struct spool_link *slot = slot_of(key, copy);
+        atomic_store_explicit(&slot->key, key, memory_order_relaxed);
+        atomic_store_explicit(&slot->time, now, memory_order_relaxed);
+        atomic_store_explicit(&slot->task, task_self(), memory_order_release);
+    }
 }
 
 void link_read(uint64_t key, struct wait_record *record)
 {
-    struct spool_link *slot = slot_of(key);
-    uint64_t waker = atomic_load_explicit(&slot->task, memory_order_acquire);
     record->queue = (uint32_t)(key >> 32);
-    if (slot->key == key && waker != task_self()) {
-        record->waker = waker;
-        record->woken_at = slot->time;
+    for (int copy = 0; copy < SPOOL_LINK_COPIES && !record->waker; copy++) {
+        struct spool_link *slot = slot_of(key, copy);
+        uint64_t waker = atomic_load_explicit(&slot->task, memory_order_acquire);
+        if (slot->key == key && waker != task_self()) {
+            record->waker = waker;
+            record->woken_at = slot->time;
+        }
     }
 }
 
