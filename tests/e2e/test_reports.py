@@ -89,6 +89,18 @@ def test_a_run_file_of_format_1_opens_whole():
     assert [(parsed["coverage"]["events"],)] == query(FIXTURE, "SELECT sum(events) FROM blocks")
 
 
+def test_a_merged_run_file_of_format_1_opens_whole():
+    """Two ranks of the same sample, with 40 steps each."""
+    merged = FIXTURE.with_name("format-1-merged.sqlite")
+    parsed = report(merged, "--window", "all")
+    assert verdict(parsed) == ("storage_read", True)
+    assert [rank["rank"] for rank in parsed["ranks"]] == [0, 1]
+    assert [(parsed["coverage"]["events"],)] == query(merged, "SELECT sum(events) FROM blocks")
+    iopf("export", merged, "--format=sqlite", "--window=all", "-o", "out.db", check=True)
+    reads = "SELECT rank, count(*) FROM events WHERE name = 'read' GROUP BY rank"
+    assert query("out.db", reads) == [(0, 40 * 32), (1, 40 * 32)]
+
+
 def test_the_json_has_the_promised_fields():
     parsed = report(FIXTURE, "--top", 2)
     assert parsed["schema"] == 1

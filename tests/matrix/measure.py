@@ -112,7 +112,7 @@ def main():
         for number in range(options.rounds):
             print(f"\n{f'Round {number + 1}':19} {'bound':17}{'input?':12}truth   iopf")
             for case in cases:
-                measurement.case(case, not options.no_reruns and number == 0)
+                measurement.case(case, not options.no_reruns)
         if options.python_off:
             print("\nWith --python off")
             for case in cases:
