@@ -19,6 +19,7 @@ class Measurement:
     def __init__(self, data):
         self.data = data
         self.faults, self.share_errors, self.instant_errors, self.in_range = [], [], [], []
+        self.instant_errors_by_job = {}
 
     def note(self, case, faults):
         self.faults += [f"{case.name}: {fault}" for fault in faults]
@@ -44,6 +45,7 @@ class Measurement:
         error = 100 * abs(predicted["speedup"] / real - 1)
         if case.has_fixed_compute:
             self.instant_errors.append(error)
+            self.instant_errors_by_job.setdefault(case.name, []).append(error)
             if error > INSTANT_PERCENT:
                 self.note(case, [f"instant storage is off by {error:.1f}%"])
         text = f"instant storage {real:.2f}, predicted {predicted['speedup']:.2f}"
@@ -82,9 +84,11 @@ class Measurement:
 
     def sum_up(self):
         print()
+        typical = [statistics.median(errors) for errors in self.instant_errors_by_job.values()]
         for name, errors in (
             ("Share, points", self.share_errors),
             ("Instant storage, %", self.instant_errors),
+            ("The same, by each job's median", typical),
         ):
             if errors:
                 median, worst = statistics.median(errors), max(errors)
