@@ -21,6 +21,7 @@ struct last_call {
     int64_t file;
     int64_t end;
     bool is_request;
+    bool file_was_read;
     struct event call;
 };
 
@@ -130,6 +131,8 @@ static struct target add_call(struct storage *storage, const struct event *event
     enum operation operation = event->call.operation;
     struct last_call *last = &storage->last_calls[event->thread];
     if (operation != OP_UNMAP && operation != OP_INHERIT_MAP) {
+        last->file_was_read =
+            operation == OP_READ || (last->file_was_read && last->file == event->call.file);
         last->file = event->call.file;
         last->end = event->end;
         last->is_request = event->kind == EVENT_REQUEST || operation == OP_RING_READ;
@@ -196,8 +199,11 @@ static struct target add_usage(struct storage *storage, const struct event *even
     int64_t mapped = mapped_target(storage, event);
     if (mapped)
         access_add_faults(&storage->access, file_of(storage, mapped), event);
+    /* Read-ahead can start in a short call, and does not block. Reads that are not seen do. */
+    bool was_read_ahead = !faults && (call.file_was_read || event->usage.voluntary_switches <= 1);
+    bool was_the_call = follows_call && (!faults || call.file_was_read);
     int64_t file = mapped && (faults || !follows_call) ? mapped
-                   : follows_call || !faults           ? call.file
+                   : was_the_call || was_read_ahead    ? call.file
                                                        : 0;
     if (call.is_request && file == call.file) /* counted with the request */
         return (struct target){0};

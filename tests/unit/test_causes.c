@@ -144,6 +144,33 @@ static void workers_are_blamed_for_no_more_of_a_core_than_they_used(void **state
     assert_float_equal(percent_starved(MS), 5, 1);
 }
 
+/* A short call, and then 50 ms in which the thread fetches 8 MiB. */
+static int64_t bytes_given_to_the_file(enum operation operation, int64_t blocks)
+{
+    struct scenario scenario;
+    scenario_begin(&scenario, 1);
+    scenario_read(&scenario, TRAINER, MS, 0);
+    struct event *call =
+        scenario_add(&scenario, EVENT_CALL, TRAINER, (struct range){MS, MS + 5 * MICROSECOND});
+    call->call.operation = operation;
+    call->call.file = DATA_FILE;
+    struct event *usage =
+        scenario_add(&scenario, EVENT_USAGE, TRAINER, (struct range){MS, 51 * MS});
+    usage->usage.voluntary_switches = blocks;
+    usage->usage.device_bytes = 8 << 20;
+    struct summary summary = scenario_analyze(&scenario, (struct window_request){WINDOW_ALL});
+    int64_t bytes = summary.places.items[0].device_bytes;
+    summary_free(&summary);
+    return bytes;
+}
+
+static void an_open_does_not_explain_the_hidden_reads_after_it(void **state)
+{
+    assert_int_equal(bytes_given_to_the_file(OP_OPEN, 1024), 0);
+    assert_int_equal(bytes_given_to_the_file(OP_OPEN, 0), 8 << 20);
+    assert_int_equal(bytes_given_to_the_file(OP_READ, 4), 8 << 20);
+}
+
 static void wait_for_lock(struct scenario *scenario, int64_t length)
 {
     scenario_sleep(scenario, TRAINER, length);
@@ -188,6 +215,7 @@ int main(void)
         cmocka_unit_test(input_is_what_a_run_without_it_would_save),
         cmocka_unit_test(faults_on_swap_are_not_blamed_on_mapped_data),
         cmocka_unit_test(workers_are_blamed_for_no_more_of_a_core_than_they_used),
+        cmocka_unit_test(an_open_does_not_explain_the_hidden_reads_after_it),
         cmocka_unit_test(taking_the_lock_back_goes_with_the_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

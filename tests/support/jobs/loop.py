@@ -159,7 +159,8 @@ def decode_beside_a_reader():
 
 
 kept = []
-output = os.open("checkpoint", os.O_WRONLY | os.O_CREAT)
+if shape in ("checkpoint", "packing"):
+    output = os.open("checkpoint", os.O_WRONLY | os.O_CREAT)
 between_steps = {
     "inline_reads": lambda: read_batch,
     "reader_thread": lambda: in_thread(read_batch).get,
