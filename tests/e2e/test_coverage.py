@@ -15,6 +15,7 @@ from harness import (
     forbidden,
     job,
     query,
+    run,
     share,
     verdict,
     warnings_of,
@@ -24,6 +25,7 @@ from harness import (
 def fio(path, engine, *options):
     if not shutil.which("fio"):
         forbidden("fio is not installed")
+    run(["fio", "--version"])  # so that the only bytes to come from the disk are the file's
     command = ["fio", "--name=test", f"--filename={path}", "--readonly", "--rw=randread", "--bs=8k"]
     recording = Recording([*command, f"--ioengine={engine}", "--output-format=json", *options])
     truth = json.loads(recording.stdout)["jobs"][0]["read"]
