@@ -24,6 +24,8 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(IOPF_BUNDLE)
     include(packaging/bundle.cmake)
+elseif(IOPF_ARM_BUNDLE)
+    include(packaging/arm_bundle.cmake)
 endif()
 
 add_compile_definitions(_GNU_SOURCE)

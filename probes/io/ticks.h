@@ -6,14 +6,11 @@
 
 #include <stdint.h>
 
-enum {
-    TICKS_TRUSTED = 1 << 19,
-};
-
 /* A signal handler may set these between two reads, but each value is good by itself. */
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct tick_clock {
     uint64_t scale; /* the spool's, or 0 while the counter is not used */
     uint64_t set_at;
+    uint64_t trusted; /* for so many ticks */
     uint64_t offset;
 } tick_clock;
 
@@ -27,7 +24,7 @@ static inline uint64_t ticks_scaled(uint64_t ticks, uint64_t scale)
 static inline uint64_t ticks_now(void)
 {
     uint64_t scale = tick_clock.scale, ticks = scale ? arch_ticks() : 0;
-    return scale && ticks - tick_clock.set_at < TICKS_TRUSTED
+    return scale && ticks - tick_clock.set_at < tick_clock.trusted
                ? ticks_scaled(ticks, scale) + tick_clock.offset
                : ticks_set_clock();
 }

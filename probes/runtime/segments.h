@@ -3,6 +3,7 @@
 
 #include "shared/arch.h"
 
+#include <errno.h>
 #include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -28,8 +29,12 @@ static inline int segment_protection(const ElfW(Phdr) * segment)
            (segment->p_flags & PF_W ? PROT_WRITE : 0);
 }
 
+/* No library can be asked for the size of a page, but the kernel refuses a start within one. */
 static inline bool pages_protect(uintptr_t start, size_t size, int protection)
 {
-    uintptr_t offset = start % ARCH_PAGE_BYTES;
-    return SYSCALL(SYS_mprotect, start - offset, size + offset, protection) == 0;
+    long result = -EINVAL;
+    for (uintptr_t page = ARCH_SMALLEST_PAGE; result == -EINVAL && page <= ARCH_LARGEST_PAGE;
+         page *= 2)
+        result = SYSCALL(SYS_mprotect, start - start % page, size + start % page, protection);
+    return result == 0;
 }

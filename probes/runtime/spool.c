@@ -57,8 +57,10 @@ void spool_fit_address_limit(void)
         if (new.mapped >= old.mapped)
             return;
     } while (!atomic_compare_exchange_weak(&extent, &old, new));
-    SYSCALL(SYS_munmap, &spool->chunks[new.mapped],
-            (size_t)(old.mapped - new.mapped) * SPOOL_CHUNK_BYTES);
+    uintptr_t start = roundup((uintptr_t)&spool->chunks[new.mapped], ARCH_LARGEST_PAGE);
+    uintptr_t end = (uintptr_t)&spool->chunks[old.mapped];
+    if (start < end)
+        SYSCALL(SYS_munmap, start, end - start);
 }
 
 bool spool_attach(void)

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, forbid_io_uring, forbidden, from_conda, run
+from harness import ROOT, forbid_io_uring, forbidden, from_conda, iopf, run
 
 NOBODY = 65534
 SAMPLE_JOB = ["--device", "cpu", "--steps", 100, "--hidden", 1024, "--samples", 256]
@@ -26,15 +26,15 @@ def release(tmp_path_factory):
 
 
 def assert_it_profiles(programs, start=(), **options):
-    iopf = [*start, f"{programs}/iopf"]
+    program = [*start, f"{programs}/iopf"]
     job = [f"{programs}/iopf-sample-train", "--data", "samples", *SAMPLE_JOB]
-    result = run([*iopf, "run", "--", *job], **options)
+    result = run([*program, "run", "--", *job], **options)
     assert result.returncode == 0, result.stderr
-    parsed = json.loads(run([*iopf, "report", "iopf-1.sqlite", "--format", "json"]).stdout)
+    parsed = json.loads(run([*program, "report", "iopf-1.sqlite", "--format", "json"]).stdout)
     assert parsed["verdict"]["bound"] == "compute"
     assert parsed["places"][0]["reads"] > 1000
     result = run(
-        [*iopf, "predict", "iopf-1.sqlite", "--on", "samples", "--duration", 0.2], **options
+        [*program, "predict", "iopf-1.sqlite", "--on", "samples", "--duration", 0.2], **options
     )
     assert result.returncode == 0, result.stderr
 
@@ -85,3 +85,32 @@ def test_pip_install_target(release):
 @pytest.mark.slow
 def test_pip_from_a_git_url():
     install(f"git+{ROOT.as_uri()}")
+
+
+@pytest.mark.slow
+def test_the_release_for_arm_on_glibc_2_28_under_emulation():
+    result = run([ROOT / "packaging/release.sh", "--arm", "dist"], timeout=900)
+    assert result.returncode == 0, result.stderr
+    [wheel], [tarball] = Path("dist").glob("*.whl"), Path("dist").glob("*-aarch64.tar.gz")
+    platform = ["--platform", "manylinux_2_28_aarch64", "--only-binary", ":all:"]
+    run([sys.executable, "-m", "pip", "install", "--target", "wheel", *platform, wheel], check=True)
+    run(["tar", "-xf", tarball, "--one-top-level=tarball", "--strip-components=1"], check=True)
+    system = ROOT / "build-release/arm/glibc/aarch64-conda-linux-gnu/sysroot"
+    for tree in ("wheel", "tarball"):
+        arm = ["qemu-aarch64-static", "-L", system]
+        text = run([*arm, f"{tree}/bin/iopf", "report", ROOT / "tests/fixtures/format-1.sqlite"])
+        assert text.stdout == iopf("report", ROOT / "tests/fixtures/format-1.sqlite").stdout
+        shim = ["-E", f"LD_PRELOAD={tree}/libexec/iopf/libiopf-io.so"]
+        job = run(
+            [
+                *arm,
+                *shim,
+                f"{tree}/bin/iopf-sample-train",
+                "--data",
+                "samples",
+                *SAMPLE_JOB[:2],
+                "--steps",
+                2,
+            ]
+        )
+        assert (job.returncode, job.stderr) == (0, "")

@@ -70,11 +70,14 @@ def test_fuse_has_stalls_and_no_device_count(shards, slow_disk):
 
 
 def test_every_spelling_of_stat_has_its_stall(tmp_path, slow_disk):
+    layout = {"x86_64": 1, "aarch64": 0}[os.uname().machine]
     calls = {
         **dict.fromkeys(["stat", "stat64", "lstat", "lstat64"], "path, data"),
-        **dict.fromkeys(["__xstat", "__xstat64", "__lxstat", "__lxstat64"], "1, path, data"),
+        **dict.fromkeys(
+            ["__xstat", "__xstat64", "__lxstat", "__lxstat64"], f"{layout}, path, data"
+        ),
         **dict.fromkeys(["fstatat", "fstatat64"], "-100, path, data, 0"),
-        **dict.fromkeys(["__fxstatat", "__fxstatat64"], "1, -100, path, data, 0"),
+        **dict.fromkeys(["__fxstatat", "__fxstatat64"], f"{layout}, -100, path, data, 0"),
         "statx": "-100, path, 0, 0x7FF, data",
         "access": "path, 0",
         "faccessat": "-100, path, 0, 0",

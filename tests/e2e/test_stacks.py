@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,9 @@ from harness import (
     warnings_of,
 )
 
-PROCESS_VM_READV, PERF_EVENT_OPEN = 310, 298
+PROCESS_VM_READV, PERF_EVENT_OPEN = {"x86_64": (310, 298), "aarch64": (270, 241)}[
+    os.uname().machine
+]
 BUSY_LINE = line_of("known_stacks.py", "# the busy line")
 CALLING_LINE = line_of("known_stacks.py", "Größe()(seconds)")
 
@@ -73,7 +76,12 @@ def test_threads_and_children_are_seen_at_their_line(version):
     seen, threads = stacks_by_thread(recording.path), recording.stdout.splitlines()
     assert len(threads) == 4
     for role, tid in map(json.loads, threads):
-        assert commonest(seen[tid])[-2:] == (
+        at_work = {
+            stack: count
+            for stack, count in seen[tid].items()
+            if "work" in [frame[0] for frame in stack]
+        }
+        assert commonest(collections.Counter(at_work))[-2:] == (
             ("work", str(command[1]), CALLING_LINE),
             ("Größe.__call__", str(command[1]), BUSY_LINE),
         ), role

@@ -9,9 +9,9 @@ static bool find_all(struct libdw *functions, void *library)
 {
     return FIND(linux_proc_find_elf) && FIND(begin) && FIND(end) && FIND(report_begin) &&
            FIND(linux_proc_report) && FIND(report_end) && FIND(attach_state) &&
-           FIND(thread_state_registers) && FIND(getthread_frames) && FIND(frame_pc) &&
-           FIND(addrmodule) && FIND(module_info) && FIND(module_addrinfo) && FIND(module_getsrc) &&
-           FIND(lineinfo);
+           FIND(thread_state_registers) && FIND(thread_state_register_pc) &&
+           FIND(getthread_frames) && FIND(frame_pc) && FIND(addrmodule) && FIND(module_info) &&
+           FIND(module_addrinfo) && FIND(module_getsrc) && FIND(lineinfo);
 }
 
 const struct libdw *libdw_open(void)

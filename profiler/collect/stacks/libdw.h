@@ -34,6 +34,7 @@ struct libdw {
     bool (*attach_state)(void *session, void *elf, pid_t pid, const struct libdw_target *target,
                          void *context);
     bool (*thread_state_registers)(void *thread, int first, unsigned count, const uint64_t *values);
+    void (*thread_state_register_pc)(void *thread, uint64_t address);
     int (*getthread_frames)(void *session, pid_t tid, int (*take)(void *frame, void *context),
                             void *context);
     bool (*frame_pc)(void *frame, uint64_t *address, bool *is_innermost);

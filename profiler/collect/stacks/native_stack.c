@@ -10,11 +10,7 @@
 #define MAPPINGS_PERIOD_NS SECOND
 
 enum {
-    MAX_LOCATIONS = 1 << 16,
-    /* DWARF's numbers on x86-64 */
-    FRAME_POINTER = 6,
-    STACK_POINTER = 7,
-    INSTRUCTION_POINTER = 16,
+    MAX_LOCATIONS = 1 << 16
 };
 
 struct location {
@@ -59,22 +55,27 @@ static bool read_word(void *session, uint64_t address, uint64_t *word, void *con
 {
     const struct unwinder *unwinder = context;
     const struct snapshot *snapshot = unwinder->snapshot;
-    uint64_t offset = address - snapshot->stack_pointer;
+    uint64_t offset = address - snapshot->registers.stack_pointer;
     if (offset < snapshot->stack_size && offset + sizeof *word <= snapshot->stack_size)
         memcpy(word, snapshot->stack + offset, sizeof *word);
     else
         *word = remote_word(unwinder->remote, address, 0);
+    *word &= ADDRESS_BITS;
     return !unwinder->remote->failure;
 }
 
 static bool set_registers(void *thread, void *context)
 {
     const struct unwinder *unwinder = context;
-    const struct snapshot *snapshot = unwinder->snapshot;
-    const struct libdw *libdw = unwinder->libdw;
-    return libdw->thread_state_registers(thread, FRAME_POINTER, 1, &snapshot->frame_pointer) &&
-           libdw->thread_state_registers(thread, STACK_POINTER, 1, &snapshot->stack_pointer) &&
-           libdw->thread_state_registers(thread, INSTRUCTION_POINTER, 1, &snapshot->instruction);
+    static const int numbers[] = DWARF_REGISTERS;
+    uint64_t values[COUNT(numbers)];
+    memcpy(values, &unwinder->snapshot->registers, sizeof values);
+    unwinder->libdw->thread_state_register_pc(thread, unwinder->snapshot->registers.instruction);
+    bool are_set = true;
+    for (size_t index = 0; index < COUNT(numbers); index++)
+        are_set &= unwinder->libdw->thread_state_registers(
+            thread, numbers[index], 1, &(uint64_t){values[index] & ADDRESS_BITS});
+    return are_set;
 }
 
 static void read_mappings(struct unwinder *unwinder)

@@ -2,7 +2,6 @@
 
 #include "collect/host/proc.h"
 
-#include <asm/perf_regs.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -12,8 +11,7 @@
 #include <unistd.h>
 
 enum {
-    HEADER_BYTES = 4096,
-    RING_BYTES = 4 * 4096,
+    SMALLEST_RING_BYTES = 16 * 1024,
     MAX_OPEN = 128,
     /* Rings count as the user's locked memory, which the job may need for io_uring. */
     LOCKED_MEMORY_ONE_IN = 16,
@@ -28,7 +26,7 @@ struct snapshots {
 struct perf_sample {
     struct perf_event_header header;
     uint64_t abi;
-    uint64_t frame_pointer, stack_pointer, instruction;
+    struct registers registers;
     uint64_t stack_room;
     unsigned char stack[SNAPSHOT_STACK_BYTES];
     uint64_t stack_size;
@@ -36,30 +34,40 @@ struct perf_sample {
 
 static uint64_t open_count;
 
+static size_t header_bytes(void)
+{
+    return (size_t)getpagesize();
+}
+
+static size_t ring_bytes(void)
+{
+    return (size_t)MAX(getpagesize(), SMALLEST_RING_BYTES);
+}
+
 static bool has_room(void)
 {
     struct rlimit locked = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
     return open_count <
-           MIN(locked.rlim_cur / LOCKED_MEMORY_ONE_IN / (HEADER_BYTES + RING_BYTES), MAX_OPEN);
+           MIN(locked.rlim_cur / LOCKED_MEMORY_ONE_IN / (header_bytes() + ring_bytes()), MAX_OPEN);
 }
 
 struct snapshots *snapshots_open(pid_t pid, pid_t tid)
 {
-    struct perf_event_attr attributes = {
-        .size = sizeof attributes,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = SNAPSHOT_PERIOD_NS,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = 1 << PERF_REG_X86_BP | 1 << PERF_REG_X86_SP | 1 << PERF_REG_X86_IP,
-        .sample_stack_user = SNAPSHOT_STACK_BYTES,
-        .exclude_kernel = true};
+    struct perf_event_attr attributes = {.size = sizeof attributes,
+                                         .type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .sample_period = SNAPSHOT_PERIOD_NS,
+                                         .sample_type =
+                                             PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                                         .sample_regs_user = PERF_REGISTERS,
+                                         .sample_stack_user = SNAPSHOT_STACK_BYTES,
+                                         .exclude_kernel = true};
     int event = has_room() ? (int)syscall(SYS_perf_event_open, &attributes, tid, -1, -1, 0) : -1;
     if (event < 0)
         return NULL;
     void *ring =
-        mmap(NULL, HEADER_BYTES + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
+        mmap(NULL, header_bytes() + ring_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED, event, 0);
     close(event);
     if (ring == MAP_FAILED)
         return NULL;
@@ -72,8 +80,8 @@ struct snapshots *snapshots_open(pid_t pid, pid_t tid)
 static void copy_from_ring(const struct snapshots *snapshots, uint64_t position, void *bytes,
                            size_t size)
 {
-    const unsigned char *ring = (const unsigned char *)snapshots->header + HEADER_BYTES;
-    size_t offset = position % RING_BYTES, first = MIN(size, RING_BYTES - offset);
+    const unsigned char *ring = (const unsigned char *)snapshots->header + header_bytes();
+    size_t offset = position % ring_bytes(), first = MIN(size, ring_bytes() - offset);
     memcpy(bytes, ring + offset, first);
     memcpy((unsigned char *)bytes + first, ring, size - first);
 }
@@ -106,9 +114,10 @@ static bool take_blocked(const struct snapshots *snapshots, struct snapshot *sna
         return false;
     *last = 0;
     const char *before = strrchr(line, ' ');
-    snapshot->instruction = strtoull(last + 1, NULL, 16);
-    snapshot->stack_pointer = before ? strtoull(before, NULL, 16) : 0;
-    snapshot->frame_pointer = snapshot->stack_size = 0;
+    snapshot->registers =
+        (struct registers){.instruction = strtoull(last + 1, NULL, 16),
+                           .stack_pointer = before ? strtoull(before, NULL, 16) : 0};
+    snapshot->stack_size = 0;
     return true;
 }
 
@@ -119,9 +128,7 @@ bool snapshots_take(struct snapshots *snapshots, struct snapshot *snapshot)
     struct perf_sample sample;
     if (!take_newest(snapshots, &sample))
         return false;
-    snapshot->instruction = sample.instruction;
-    snapshot->stack_pointer = sample.stack_pointer;
-    snapshot->frame_pointer = sample.frame_pointer;
+    snapshot->registers = sample.registers;
     snapshot->stack_size = MIN(sample.stack_size, sizeof snapshot->stack);
     memcpy(snapshot->stack, sample.stack, snapshot->stack_size);
     return true;
@@ -131,7 +138,7 @@ void snapshots_close(struct snapshots *snapshots)
 {
     if (!snapshots)
         return;
-    munmap(snapshots->header, HEADER_BYTES + RING_BYTES);
+    munmap(snapshots->header, header_bytes() + ring_bytes());
     open_count--;
     free(snapshots);
 }

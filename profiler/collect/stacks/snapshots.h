@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/units.h"
+#include "collect/stacks/registers.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,8 +16,7 @@ enum {
 };
 
 struct snapshot {
-    uint64_t instruction, stack_pointer;
-    uint64_t frame_pointer; /* 0 for a blocked thread */
+    struct registers registers; /* of a blocked thread, only the stack pointer and instruction */
     uint64_t stack_size;
     unsigned char stack[SNAPSHOT_STACK_BYTES];
 };

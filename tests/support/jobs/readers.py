@@ -149,7 +149,8 @@ def copies():
 
 
 def syscalls():
-    read, pread, openat, working_folder = 0, 17, 257, -100
+    read, pread, openat = {"x86_64": (0, 17, 257), "aarch64": (63, 67, 56)}[os.uname().machine]
+    working_folder = -100
     for path in paths:
         descriptor = libc.syscall(openat, working_folder, os.fsencode(path), os.O_RDONLY)
         count(path, libc.syscall(read, descriptor, buffer, 10))
