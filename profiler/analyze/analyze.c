@@ -61,11 +61,9 @@ static struct alignment align(struct job_analysis *job, struct sync_points sync_
 }
 
 /* Recordings that name no rank are numbered as they come. */
-static int64_t rank_number(const struct job_analysis *job, const struct run_facts *run)
+static int64_t next_number(const struct job_analysis *job)
 {
     size_t count = job->ranks.list.count;
-    if (run->rank != NOT_MEASURED)
-        return run->rank;
     return count ? job->ranks.list.items[count - 1].summary.run.rank + 1 : 0;
 }
 
@@ -90,7 +88,8 @@ static struct rank_plan plan_beside_others(void *context, const struct survey *s
     return (struct rank_plan){
         .window = job_rank->window,
         .attribution = {.extras = extras,
-                        .rank = rank_number(job, &survey->run),
+                        .rank =
+                            survey->run.rank == NOT_MEASURED ? next_number(job) : survey->run.rank,
                         .shift = job_rank->alignment.shift,
                         .wants_step_losses = job_rank->alignment.steps_match}};
 }
@@ -125,6 +124,7 @@ static bool add_rank(struct job_analysis *job, const struct stream *view,
     if (job->ranks.list.count == 0)
         job->first_window = result.summary.window;
     job->next.summary = result.summary;
+    job->next.local = &job->locals[stream];
     *ARRAY_ADD(job->ranks.list) = job->next;
     return done;
 }
@@ -132,11 +132,12 @@ static bool add_rank(struct job_analysis *job, const struct stream *view,
 static bool add_local_ranks(struct job_analysis *job, size_t stream, struct error *error)
 {
     struct local_ranks *local = &job->locals[stream];
-    run_expect_more_passes(local->whole->run, (double)(ANALYSIS_PASSES * local->ranks.count + 1) /
-                                                  (double)job->stream_count);
+    run_expect_more_passes(local->whole->run,
+                           (double)(ANALYSIS_PASSES * local->members.ranks.count + 1) /
+                               (double)job->stream_count);
     bool done = true;
-    for (size_t index = 0; done && index < local->ranks.count; index++) {
-        struct stream view = local_ranks_show(local, local->ranks.items[index]);
+    for (size_t index = 0; done && index < local->members.ranks.count; index++) {
+        struct stream view = local_ranks_show(local, local->members.ranks.items[index]);
         struct survey survey;
         done = survey_run(&survey, &view, error) && add_rank(job, &view, &survey, stream, error);
         survey_free(&survey);
@@ -151,18 +152,18 @@ static bool add_stream(struct job_analysis *job, size_t stream, struct summary *
     const struct stream *whole = &job->streams[stream];
     struct survey survey;
     bool done = survey_run(&survey, whole, error);
+    struct local_ranks *local = &job->locals[stream];
     if (done)
-        local_ranks_find(&job->locals[stream], whole, &survey);
+        local_ranks_find(local, whole, &survey, next_number(job));
     add_amount(&job->events, survey.events);
     add_amount(&job->dropped_events, survey.dropped_events);
-    bool has_several = job->locals[stream].ranks.count > 1;
-    job->next_is_alone = job->stream_count == 1 && !has_several;
-    if (done && job->stream_count == 1 && survey.run.ranks <= 1)
+    job->next_is_alone = job->stream_count == 1 && local->members.ranks.count <= 1;
+    if (done && job->next_is_alone && survey.run.ranks <= 1)
         done = analyze_alone(whole, &survey, *job->request, summary, error);
-    else if (done && !has_several)
+    else if (done && !local->needs_views)
         done = add_rank(job, whole, &survey, stream, error);
     survey_free(&survey);
-    return done && (!has_several || add_local_ranks(job, stream, error));
+    return done && (!local->needs_views || add_local_ranks(job, stream, error));
 }
 
 /* Which rank to show in detail is known only once all have been judged. */
@@ -172,9 +173,8 @@ static bool add_detail(struct job_analysis *job, struct job_rank *slowest, struc
     if (job->ranks.list.count == 1 || (!asked->wants_chart && !asked->workload))
         return true;
     struct local_ranks *local = &job->locals[slowest->stream];
-    struct stream stream = local->ranks.count > 1
-                               ? local_ranks_show(local, slowest->summary.run.rank)
-                               : job->streams[slowest->stream];
+    struct stream stream = local->needs_views ? local_ranks_show(local, slowest->summary.run.rank)
+                                              : job->streams[slowest->stream];
     struct analysis_request request = {
         .window = slowest->window,
         .extras = {.workload = asked->workload, .wants_chart = asked->wants_chart}};

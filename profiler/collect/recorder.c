@@ -59,14 +59,13 @@ static void add_note(struct recorder *recorder, enum note_key key, int64_t value
     part_add(recorder->sink.writer, SOURCE_SAMPLER, &event);
 }
 
-static void note_first_variable(struct recorder *recorder, enum note_key key,
-                                const char *const *names)
+/* NULL if none is set. */
+static const char *first_variable(const char *const *names)
 {
-    const char *value = NULL;
-    for (; *names && !(value && *value); names++)
-        value = getenv(*names);
-    if (value && *value)
-        add_note(recorder, key, 0, value);
+    for (; *names; names++)
+        if (getenv(*names) && *getenv(*names))
+            return getenv(*names);
+    return NULL;
 }
 
 static void describe_launch(struct recorder *recorder)
@@ -74,9 +73,14 @@ static void describe_launch(struct recorder *recorder)
     static const char *const jobs[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "JOB_ID", NULL};
     static const char *const launches[] = {"TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE",
                                            "OMPI_MCA_ess_base_jobid", "SLURM_STEP_ID", NULL};
-    note_first_variable(recorder, NOTE_JOB, jobs);
-    note_first_variable(recorder, NOTE_LAUNCH, launches);
+    const char *job = first_variable(jobs), *launch = first_variable(launches);
     struct rank rank = rank_from_environment();
+    bool gave_rank =
+        rank.ranks > 1 && (rank.launcher == LAUNCHER_SLURM || launch != getenv("SLURM_STEP_ID"));
+    if (job)
+        add_note(recorder, NOTE_JOB, 0, job);
+    if (launch)
+        add_note(recorder, NOTE_LAUNCH, gave_rank, launch);
     if (rank.ranks > 1) {
         add_note(recorder, NOTE_RANK, rank.rank, NULL);
         add_note(recorder, NOTE_RANKS, rank.ranks, NULL);

@@ -1,6 +1,6 @@
 #include "merge/merge.h"
 
-#include "analyze/ranks/local_ranks.h"
+#include "analyze/ranks/membership.h"
 #include "analyze/survey/survey.h"
 #include "base/units.h"
 
@@ -8,6 +8,8 @@
 
 /* No host's clock is that wrong, and no launcher that slow. */
 #define FURTHEST_APART_NS (SECOND * 6 * 3600)
+/* Few are wrong by more than this. */
+#define CLOCKS_APART_NS (60 * SECOND)
 
 struct source {
     const char *path;
@@ -25,16 +27,21 @@ static bool add_recording(source_list *sources, const char *path, struct stream 
     struct survey survey;
     bool done = survey_run(&survey, &stream, error);
     if (done) {
-        struct local_ranks local;
-        local_ranks_find(&local, &stream, &survey);
+        struct membership members = membership_find(&survey, 0);
         struct source source = {path, stream.recording, sources->count,
                                 run_facts_copy(&survey.run)};
-        ARRAY_FOR_EACH (rank, local.ranks)
-            *ARRAY_ADD(source.ranks) = *rank;
-        if (source.ranks.count == 0 && source.run.rank != NOT_MEASURED)
+        if (members.ranks.count > 0 && !members.is_unnamed) {
+            source.run.rank = members.ranks.items[0];
+            source.run.ranks = members.size;
+            ARRAY_FOR_EACH (rank, members.ranks)
+                *ARRAY_ADD(source.ranks) = *rank;
+        } else if (source.run.rank != NOT_MEASURED) {
             *ARRAY_ADD(source.ranks) = source.run.rank;
+        }
+        source.run.launch_gave_rank &=
+            source.ranks.count == 1 && survey.own_label.ranks == source.run.ranks;
         *ARRAY_ADD(*sources) = source;
-        local_ranks_free(&local);
+        membership_free(&members);
     }
     survey_free(&survey);
     return done;
@@ -65,17 +72,19 @@ static const char *program_of(const struct run_facts *run)
 /* NULL if they may be of one job. */
 static char *why_different(const struct run_facts *a, const struct run_facts *b)
 {
+    int64_t apart = a->launched_ns && b->launched_ns ? llabs(a->launched_ns - b->launched_ns) : 0;
+    int64_t length = (a->launched_ns < b->launched_ns ? a : b)->ended;
     if (differ(a->job, b->job))
         return text_format("batch jobs %s and %s", a->job, b->job);
-    if (differ(a->launch, b->launch))
+    /* A job may have one srun for each node. Those run at the same time, as far as clocks tell. */
+    if (differ(a->launch, b->launch) &&
+        ((a->launch_gave_rank && b->launch_gave_rank) || apart - length > CLOCKS_APART_NS))
         return text_format("launches %s and %s", a->launch, b->launch);
     if (a->ranks != b->ranks || (a->rank == NOT_MEASURED) != (b->rank == NOT_MEASURED))
         return text_format("%lld and %lld ranks", (long long)a->ranks, (long long)b->ranks);
     if (differ(program_of(a), program_of(b)))
         return text_format("the programs %s and %s", program_of(a), program_of(b));
     bool same_host = !a->trace && !b->trace && strcmp(a->host, b->host) == 0;
-    int64_t apart = a->launched_ns && b->launched_ns ? llabs(a->launched_ns - b->launched_ns) : 0;
-    int64_t length = (a->launched_ns < b->launched_ns ? a : b)->ended;
     if (apart > FURTHEST_APART_NS || (same_host && a->ranks == 0 && apart > length))
         return text_format("they began %s apart", units_time(apart).text);
     return NULL;

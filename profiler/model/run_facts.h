@@ -15,9 +15,10 @@ struct run_facts {
     int64_t rank;                       /* or NOT_MEASURED */
     int64_t ranks;                      /* in the whole job, or 0 */
     char *job, *launch;                 /* as the scheduler and the launcher name them, or NULL */
-    char *run_pattern;                  /* for the run files of all ranks, or NULL */
-    int64_t launched_ns;                /* Unix time, or 0 */
-    int64_t folded_until;               /* where --max-size left only totals, or 0 */
+    bool launch_gave_rank;
+    char *run_pattern;    /* for the run files of all ranks, or NULL */
+    int64_t launched_ns;  /* Unix time, or 0 */
+    int64_t folded_until; /* where --max-size left only totals, or 0 */
     char *host;
     char *label; /* or NULL */
     char *version;

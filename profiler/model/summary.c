@@ -104,8 +104,10 @@ void summary_free(struct summary *summary)
     }
     ARRAY_FOR_EACH (warning, summary->coverage.warnings)
         free(warning->name);
-    ARRAY_FOR_EACH (rank, summary->ranks)
+    ARRAY_FOR_EACH (rank, summary->ranks) {
         free(rank->host);
+        free(rank->processes.items);
+    }
     if (summary->chart)
         chart_free(summary->chart);
     run_facts_free(&summary->run);

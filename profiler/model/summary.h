@@ -22,6 +22,7 @@ struct rank_summary {
     int64_t rank;
     char *host;
     int64_t recording;
+    number_list processes;   /* by their numbers in that recording */
     struct device_time time; /* of its devices together */
     bool is_straggler;
     bool is_out_of_step; /* it does not keep pace with the first rank */
@@ -89,7 +90,8 @@ struct rank_verdict {
     enum cause cause;       /* of its delay, or CAUSES if it computes for longer */
     double waiting_percent; /* of the other ranks' time */
     number_list absent;
-    bool needs_merge; /* the absent ranks are in other run files */
+    bool sets_pace;   /* the slowest rank waits for no other, so the absent ones are no slower */
+    bool needs_merge; /* they may be, and are in other run files */
 };
 
 struct chart;

@@ -90,6 +90,9 @@
 #define CONSUMED_BYTES_ONE_IN 10
 /* Of the reader's CPU time. A process that uses less is a launcher or tee. */
 #define CONSUMER_CPU_ONE_IN 20
+/* Fewer collectives or messages between two processes may only have set them up. */
+#define MIN_RANK_EXCHANGES 8
+
 /* Of the busiest process's life. What is over sooner only prepares, as by unpacking. */
 #define BRIEF_LIFE_ONE_IN 4
 /* Of another thread's life. A main thread that is quiet for longer has left the training to it. */

@@ -43,6 +43,7 @@ struct uncertainty {
     double undecided_share;     /* of the window, in code that could be loading or training */
     bool turns_on_assumed_cost; /* of tracing: the answer differs with and without it */
     bool never_trained;         /* the job failed or ended before it was seen to train */
+    bool may_wait_busily;       /* for other ranks: in MPI, or on a GPU that was not traced */
     bool absent_ranks;          /* they may be the slow ones */
     bool unseen_reads;          /* no loader is linked, and one could be where the shim is blind */
 };

@@ -92,7 +92,7 @@ enum note_key {
     NOTE_RANKS,
     NOTE_LAUNCHED_NS,  /* value: Unix time */
     NOTE_JOB,          /* text: the scheduler's name for it */
-    NOTE_LAUNCH,       /* text: the launcher's name for this start of the ranks */
+    NOTE_LAUNCH,       /* text: the launcher's name for this start; value: 1 if it gave the rank */
     NOTE_DETAIL_BEGAN, /* earlier events were let go; value: 1 if for --max-size */
     NOTE_RUN_PATTERN,  /* text: a shell pattern for the run files of all ranks */
     NOTE_KEYS,
@@ -232,9 +232,9 @@ struct event {
         } mount;
         struct {
             int64_t id, mount;
-            int64_t size;      /* when it was first opened, or 0 */
-            int64_t is_in_job; /* a peer: one end of its connections is a port that the job listens
-                                  on */
+            int64_t size; /* when it was first opened, or 0 */
+            /* Of a peer: the process of the job that listens at one end of its connections. */
+            int64_t listener;
         } file;
         struct {
             int64_t operation, file, bytes, offset, direct;

@@ -115,8 +115,6 @@ static void learn(void *context, const struct event *event)
             (struct owner){event->thread_of.process, event->thread_of.tid};
     } else if (event->kind == EVENT_PROCESS) {
         ARRAY_AT(reader->processes, event->process.id)->pid = event->process.pid;
-    } else if (event->kind == EVENT_RANK && event->rank.ranks > 1) {
-        ARRAY_AT(reader->processes, event->rank.process)->rank = event->rank.rank + 1;
     } else if (event->kind == EVENT_NAME) {
         replace(&reader->kernels, event->name.id, demangle(event->text));
     }
@@ -247,6 +245,8 @@ bool rows_read(struct run *run, const struct summary *summary, row_handler *hand
             reader.common.rank = ranks++ ? NOT_MEASURED : rank->rank;
             reader.common.host = rank->host;
             reader.shift = rank->shift;
+            ARRAY_FOR_EACH (process, rank->processes)
+                ARRAY_AT(reader.processes, *process)->rank = rank->rank + 1;
         }
         struct stream stream = run_stream(run, recording);
         done = stream_read(&stream, learn, &reader, error) &&

@@ -192,8 +192,11 @@ static char *ranks_sentence(const struct summary *summary, enum warning_kind kin
     char *names = name_ranks(kind == WARNING_RANKS_ABSENT ? &summary->rank_verdict.absent : &ranks),
          *text = NULL;
     if (kind == WARNING_RANKS_ABSENT)
-        text = text_format("This run lacks %s of the job's %lld.", names,
-                           (long long)summary->run.ranks);
+        text = text_format(
+            "This run lacks %s of the job's %lld.%s", names, (long long)summary->run.ranks,
+            summary->rank_verdict.sets_pace ? " They did not hold it up, but may limit the gain of "
+                                              "a cure; 'iopf merge' joins their run files."
+                                            : "");
     else if (kind == WARNING_RANKS_OUT_OF_STEP)
         text = text_format("The steps of %s do not keep pace with the first rank's, so they are "
                            "not taken to wait for each other.",

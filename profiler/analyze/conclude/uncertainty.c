@@ -2,6 +2,7 @@
 
 #include "analyze/conclude/coverage.h"
 #include "base/units.h"
+#include "shared/launchers.h"
 
 #include <sys/param.h>
 
@@ -88,12 +89,22 @@ static bool is_too_short(const struct evidence *evidence)
            evidence->survey->gpus.count == 0 && !shows_loop;
 }
 
+static bool may_wait_busily(const struct survey *survey)
+{
+    int64_t launcher = survey->innermost.launcher;
+    bool has_untraced_gpu =
+        survey->gpus.count == 0 &&
+        (survey->gpu_failure || survey->gpu_trace_is_empty || survey->nvml_gpus.count > 0);
+    return has_untraced_gpu || (launcher != LAUNCHER_TORCHRUN && launcher != LAUNCHER_SLURM);
+}
+
 struct uncertainty uncertainty_find(const struct evidence *evidence)
 {
     bool marked = evidence->attribution->loading_is_marked, linked = evidence->roles->is_linked;
     struct uncertainty uncertainty = {
         .no_data_set = !marked,
         .loading_is_marked = marked,
+        .may_wait_busily = may_wait_busily(evidence->survey),
         .never_trained = failed_early(evidence) || is_too_short(evidence),
         .trainer_reads = trainer_reads_unmarked(evidence),
         .unseen_reads = !linked && coverage_may_miss_a_loader(evidence)};

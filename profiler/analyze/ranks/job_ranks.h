@@ -3,11 +3,13 @@
 
 #include "analyze/attribute/attribute.h"
 #include "analyze/ranks/clocks.h"
+#include "analyze/ranks/local_ranks.h"
 
 struct job_rank {
     struct summary summary; /* in its own times */
     struct alignment alignment;
     size_t stream;
+    const struct local_ranks *local; /* the ranks of that stream */
     struct window_request window;
 };
 

@@ -2,38 +2,29 @@
 
 #include <sys/param.h>
 
-/* A worker may have been given a clean environment. */
-static int64_t rank_of(const struct survey *survey, const struct process_facts *process)
+static int64_t shown_with(const struct local_ranks *local, int64_t process)
 {
-    enum {
-        MAX_ANCESTORS = 64
-    };
-    for (int step = 0; step < MAX_ANCESTORS && process->parent && !is_in_rank(survey, process);
-         step++)
-        process = &survey->processes.items[process->parent];
-    return is_in_rank(survey, process) ? process->rank_label.rank : survey->innermost.rank;
+    int64_t rank =
+        (size_t)process < local->processes ? local->members.by_process[process] : NOT_MEASURED;
+    return rank == NOT_MEASURED ? local->members.ranks.items[0] : rank;
 }
 
 void local_ranks_find(struct local_ranks *local, const struct stream *whole,
-                      const struct survey *survey)
+                      const struct survey *survey, int64_t first)
 {
-    *local = (struct local_ranks){
-        .whole = whole, .threads = survey->threads.count, .processes = survey->processes.count};
-    if (!survey->innermost.ranks)
+    *local = (struct local_ranks){.whole = whole,
+                                  .members = membership_find(survey, first),
+                                  .threads = survey->threads.count,
+                                  .processes = survey->processes.count,
+                                  .launcher = survey->innermost.launcher};
+    const number_list *ranks = &local->members.ranks;
+    local->needs_views =
+        ranks->count > 1 || (ranks->count == 1 && ranks->items[0] != survey->run.rank);
+    if (!local->needs_views)
         return;
-    local->by_process = checked(calloc(local->processes, sizeof *local->by_process));
     local->by_thread = checked(calloc(local->threads, sizeof *local->by_thread));
-    for (size_t id = 0; id < local->processes; id++)
-        *ARRAY_ADD(local->ranks) = local->by_process[id] =
-            rank_of(survey, &survey->processes.items[id]);
     for (size_t id = 0; id < local->threads; id++)
-        local->by_thread[id] = local->by_process[survey->threads.items[id].process];
-    ARRAY_SORT(local->ranks, by_rising_number);
-    size_t kept = 0;
-    ARRAY_FOR_EACH (rank, local->ranks)
-        if (kept == 0 || *rank != local->ranks.items[kept - 1])
-            local->ranks.items[kept++] = *rank;
-    local->ranks.count = kept;
+        local->by_thread[id] = shown_with(local, survey->threads.items[id].process);
 }
 
 struct filter {
@@ -51,15 +42,17 @@ static bool shows_thread(const struct local_ranks *local, int64_t thread)
 /* Other ranks' threads are still announced, since a reader expects no gaps in their numbers. */
 static bool shows(const struct local_ranks *local, const struct event *event)
 {
-    size_t process = (size_t)event->values[0];
     switch (event->kind) {
     case EVENT_THREAD:
         return true;
     case EVENT_RANK:
+        return false;
+    case EVENT_NOTE:
+        return event->note.key != NOTE_RANKS;
     case EVENT_PROCESS_CPU:
-        return process < local->processes && local->by_process[process] == local->shown;
+        return shown_with(local, event->process_cpu.process) == local->shown;
     case EVENT_FILE_TOTAL:
-        return local->shown == local->ranks.items[0];
+        return local->shown == local->members.ranks.items[0];
     default:
         return event->thread == 0 || shows_thread(local, event->thread);
     }
@@ -81,10 +74,18 @@ static void pass_on(void *context, const struct event *event)
     if (event->kind == EVENT_NOTE && event->note.key == NOTE_KERNEL_DEVICE_BYTES)
         copy.note.value = 0;
     if (event->kind == EVENT_NOTE && event->note.key == NOTE_KERNEL_BYTES_READ)
-        copy.note.value = local->shown == local->ranks.items[0]
+        copy.note.value = local->shown == local->members.ranks.items[0]
                               ? MAX(event->note.value, 0) - filter->bytes_of_others
                               : 0;
     filter->handle(filter->context, &copy);
+    if (event->kind == EVENT_PROCESS && (size_t)event->process.id < local->processes &&
+        local->members.by_process[event->process.id] == local->shown)
+        filter->handle(filter->context, &(struct event){.kind = EVENT_RANK,
+                                                        .time = event->time,
+                                                        .rank = {.process = event->process.id,
+                                                                 .rank = local->shown,
+                                                                 .ranks = local->members.size,
+                                                                 .launcher = local->launcher}});
 }
 
 static bool read_rank(const struct stream *stream, event_handler *handle, void *context,
@@ -103,9 +104,17 @@ struct stream local_ranks_show(struct local_ranks *local, int64_t rank)
                            .state = local};
 }
 
+number_list local_ranks_processes(const struct local_ranks *local, int64_t rank)
+{
+    number_list processes = {0};
+    for (size_t id = 1; id < local->processes; id++)
+        if (local->members.by_process[id] == rank)
+            *ARRAY_ADD(processes) = (int64_t)id;
+    return processes;
+}
+
 void local_ranks_free(struct local_ranks *local)
 {
-    free(local->ranks.items);
+    membership_free(&local->members);
     free(local->by_thread);
-    free(local->by_process);
 }

@@ -52,7 +52,7 @@ void rank_warnings_add(struct summary *job, const struct job_ranks *ranks,
             add_other_rank(&job->coverage, &job_rank->summary);
     add_clocks(job);
     if (job->rank_verdict.absent.count > 0 && !job->rank_verdict.needs_merge) {
-        job->coverage.partial = true;
+        job->coverage.partial |= !job->rank_verdict.sets_pace;
         coverage_warn(&job->coverage, WARNING_RANKS_ABSENT, 0, NULL);
     }
 }

@@ -63,7 +63,7 @@ static void find_job_losses(const struct job_ranks *ranks, double shares[CAUSES]
     }
 }
 
-/* CAUSES stands for the busy time of a trainer that stands in for a GPU. */
+/* CAUSES stands for the busy time of a device whose kernels were not seen. */
 static int64_t time_in(const struct interval *interval, enum cause cause)
 {
     int64_t busy = interval->end - interval->start;
@@ -141,7 +141,10 @@ static struct device_time explain_waiting(struct device_summary *device,
     left -= in_collectives;
     left -= give_to_other_rank(device, CAUSE_UNKNOWN, left);
     left -= give_to_other_rank(device, CAUSE_HOST_WAIT, left);
-    give_to_other_rank(device, device->is_gpu ? CAUSE_HOST_CPU : CAUSES, left);
+    if (device->is_gpu)
+        left -= give_to_other_rank(device, CAUSE_HOST_CPU, left);
+    if (!device->is_gpu || device->is_sampled)
+        give_to_other_rank(device, CAUSES, left);
 
     struct device_time as_job = *time;
     int64_t for_others = in_all > 0 ? time->idle_causes[CAUSE_OTHER_RANK] : 0;
@@ -179,6 +182,7 @@ static struct device_time add_rank(struct summary *job, const struct job_rank *j
     struct rank_summary rank = {.rank = own->run.rank,
                                 .host = text_copy(own->run.host),
                                 .recording = (int64_t)job_rank->stream,
+                                .processes = local_ranks_processes(job_rank->local, own->run.rank),
                                 .is_out_of_step = job_rank->alignment.is_out_of_step,
                                 .shift = job_rank->alignment.shift,
                                 .clock_offset = job_rank->alignment.clock_offset,
@@ -273,6 +277,8 @@ struct summary ranks_combine(const struct job_ranks *ranks, const struct job_ran
 {
     struct summary job = slowest->summary;
     job.devices = (device_list){0};
+    ARRAY_FOR_EACH (job_rank, ranks->list)
+        job.run.ranks = MAX(job.run.ranks, job_rank->summary.run.ranks);
     job.total = (struct device_time){0};
     double job_losses[CAUSES];
     find_job_losses(ranks, job_losses);
@@ -289,9 +295,9 @@ struct summary ranks_combine(const struct job_ranks *ranks, const struct job_ran
     stragglers_mark(&job, ranks);
     if (job.chart && job.ranks.count > 1)
         add_lanes(&job);
-    job.rank_verdict = stragglers_judge(&job, (size_t)(slowest - ranks->list.items));
+    job.rank_verdict = stragglers_judge(&job, ranks, (size_t)(slowest - ranks->list.items));
     struct uncertainty uncertainty = uncertainty_of_all(ranks);
-    uncertainty.absent_ranks |= job.rank_verdict.absent.count > 0;
+    uncertainty.absent_ranks |= job.rank_verdict.absent.count > 0 && !job.rank_verdict.sets_pace;
     job.verdict = verdict_reach(&(struct device_total){.time = job.total,
                                                        .devices = (int)job.devices.count,
                                                        .is_gpu = job.devices.items[0].is_gpu},

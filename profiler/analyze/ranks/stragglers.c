@@ -64,16 +64,35 @@ static double others_waiting(const struct summary *job, const struct rank_summar
                 0);
 }
 
-struct rank_verdict stragglers_judge(struct summary *job, size_t slowest)
+/* Such a rank is not held up by any other, seen or not. */
+static bool waits_for_nobody(const struct summary *rank)
+{
+    const struct device_time *time = &rank->total;
+    const struct device_summary *device = rank->devices.items;
+    int64_t waiting = time->collective_only + time->idle_causes[CAUSE_HOST_WAIT] +
+                      time->idle_causes[CAUSE_UNKNOWN];
+    if (rank->detail.uncertainty.may_wait_busily)
+        waiting +=
+            device->is_gpu && !device->is_sampled ? time->idle_causes[CAUSE_HOST_CPU] : time->span;
+    return time->span > 0 && !rank->detail.uncertainty.never_trained &&
+           percent_of(waiting, time->span) < STRAGGLER_PERCENT &&
+           is_significant(input_time(time) + waiting, time) ==
+               is_significant(input_time(time), time);
+}
+
+struct rank_verdict stragglers_judge(struct summary *job, const struct job_ranks *ranks,
+                                     size_t slowest)
 {
     const struct rank_summary *rank = &job->ranks.items[slowest];
     struct rank_verdict verdict = {.slowest = slowest,
                                    .cause = cause_of_delay(&rank->time),
                                    .waiting_percent = others_waiting(job, rank),
-                                   .absent = find_absent(job)};
+                                   .absent = find_absent(job),
+                                   .sets_pace =
+                                       waits_for_nobody(&ranks->list.items[slowest].summary)};
     bool is_one_file =
         rank->recording == 0 && job->ranks.items[job->ranks.count - 1].recording == 0;
-    verdict.needs_merge = verdict.absent.count > 0 && is_one_file;
+    verdict.needs_merge = verdict.absent.count > 0 && is_one_file && !verdict.sets_pace;
     if (rank->is_out_of_step || verdict.waiting_percent < STRAGGLER_PERCENT)
         ARRAY_FOR_EACH (other, job->ranks)
             other->is_straggler = false;

@@ -11,4 +11,5 @@ double rank_lateness(const struct job_rank *job_rank);
 void stragglers_mark(struct summary *job, const struct job_ranks *ranks);
 
 /* Clears those marks again if nobody waits for the slowest rank. */
-struct rank_verdict stragglers_judge(struct summary *job, size_t slowest);
+struct rank_verdict stragglers_judge(struct summary *job, const struct job_ranks *ranks,
+                                     size_t slowest);

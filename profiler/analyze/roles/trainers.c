@@ -95,6 +95,39 @@ static bool runs_a_loader(const struct process_facts *process)
     return process->marked_batches || process->loader_samples >= MIN_VISITS;
 }
 
+/* The last process that takes what this one loads, which may be itself. 0 if it loads nothing. */
+static int64_t end_of_pipeline(const struct survey *survey, const int64_t *consumers, int64_t id)
+{
+    const struct process_facts *processes = survey->processes.items;
+    bool only_copies = !consumers[id] && processes[id].bytes_written > processes[id].data.bytes / 2;
+    if ((!processes[id].is_reader || only_copies) && !runs_a_loader(&processes[id]))
+        return 0;
+    for (int hop = 0;
+         hop < MAX_HOPS && consumers[id] && !is_launcher(survey, &processes[consumers[id]]); hop++)
+        id = consumers[id];
+    return id;
+}
+
+enum training_sign *trainers_find_signs(const struct survey *survey)
+{
+    enum training_sign *signs = checked(calloc(survey->processes.count, sizeof *signs));
+    int64_t *consumers = find_consumers(survey);
+    for (int64_t id = 1; id < (int64_t)survey->processes.count; id++)
+        signs[end_of_pipeline(survey, consumers, id)] = SIGN_ENDS_A_PIPELINE;
+    for (int64_t id = 0; id < (int64_t)survey->processes.count; id++) {
+        const struct process_facts *process = &survey->processes.items[id];
+        if (id == 0 || process->is_marked_worker)
+            signs[id] = SIGN_NONE;
+        else if (process->used_gpu)
+            signs[id] = SIGN_USES_A_GPU;
+        else if (!consumers[id] &&
+                 (process->marked_batches || process->model_samples >= MIN_SAMPLES))
+            signs[id] = SIGN_RUNS_A_LOOP;
+    }
+    free(consumers);
+    return signs;
+}
+
 /* The end of a pipeline: the one whose stacks show a model, or else the one that did the most work.
  * A script may copy or unpack data first, so neither a process that writes out what it reads
  * counts, nor a pipeline that was soon over. */
@@ -118,15 +151,9 @@ static struct process_facts *find_cpu_trainer_process(const struct survey *surve
             busiest = id;
         if (!consumers[id] && processes[id].model_samples > processes[with_model].model_samples)
             with_model = id;
-        bool only_copies =
-            !consumers[id] && processes[id].bytes_written > processes[id].data.bytes / 2;
-        if ((!processes[id].is_reader || only_copies) && !runs_a_loader(&processes[id]))
+        int64_t end = end_of_pipeline(survey, consumers, id);
+        if (!end)
             continue;
-        int64_t end = id;
-        for (int hop = 0;
-             hop < MAX_HOPS && consumers[end] && !is_launcher(survey, &processes[consumers[end]]);
-             hop++)
-            end = consumers[end];
         add_amount(&pipeline_cpu[end],
                    1 + processes[id].cpu + (pipeline_cpu[end] ? 0 : processes[end].cpu));
         if (pipeline_cpu[end] > pipeline_cpu[best])

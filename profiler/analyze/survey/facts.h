@@ -102,7 +102,7 @@ struct process_facts {
     bool ends_between_bursts;
     /* At the present point of the pass. */
     int64_t gpu_paused_at, gpu_resumed_at, gpu_called_at, gpu_work_end, gpu_correlation;
-    int64_t gpu_works;
+    int64_t gpu_works, collectives;
     struct rank_label {
         int64_t rank, ranks, launcher;
     } rank_label; /* with no ranks if it is none */
@@ -120,6 +120,12 @@ struct link {
     int64_t bytes;
     uint32_t node;               /* where the waiter was last sampled in one of them, or 0 */
     int64_t first_cpu, last_cpu; /* the waiter's, at the first and last of them */
+};
+
+/* What one process of the job heard from another over TCP, other than data. */
+struct conversation {
+    int64_t caller, listener;
+    int64_t messages;
 };
 
 struct disk_sample {
@@ -206,6 +212,7 @@ struct survey {
 
     struct metric_values metric;
     bool began, delayed, ended;
+    struct rank_label own_label; /* what iopf itself was told; it names no launcher */
     struct rank_label innermost; /* the lowest rank that the innermost launcher gave */
     bool launches_ranks;         /* the job's first process is not yet in one */
     bool lacks_start;            /* earlier events were let go */
@@ -235,6 +242,7 @@ struct survey {
     struct table links;
     struct table peers, receipts;
     struct connections connections;
+    ARRAY(struct conversation) conversations;
     bool has_servers; /* some peer supplies data */
     struct table loaders;
     ARRAY(struct disk_sample) swap_ins; /* only the times with any; in pages */

@@ -18,7 +18,7 @@ struct peer {
     struct traffic all;
     struct traffic fetched[ASKING_CODES]; /* the same server may take the trainer's checkpoints */
     int64_t reads, writes, requests;      /* calls; the last are writes of a request's size */
-    bool is_in_job;
+    int64_t listener;                     /* a process of the job, or 0 */
     bool feeds_a_sender; /* a process that reads from it sends about as much to other peers */
     char name[];
 };
@@ -47,7 +47,7 @@ static bool has_replies_of(struct traffic traffic, int bytes, int percent_of_sen
 static bool supplies_data(const struct peer *peer)
 {
     const struct traffic *fetched = peer->fetched;
-    bool only_talks = peer->is_in_job && peer->all.received < peer->reads * LONGEST_MESSAGE_BYTES;
+    bool only_talks = peer->listener && peer->all.received < peer->reads * LONGEST_MESSAGE_BYTES;
     bool is_in_ring = peer->feeds_a_sender && peer->requests <= peer->writes / 2;
     if (is_in_ring && fetched[ASKED_BY_LOADER].fetches == 0)
         return false;
@@ -81,7 +81,7 @@ struct peer *peers_add(struct survey *survey, const struct event *file)
         return peer;
     peer = checked(calloc(1, sizeof *peer + strlen(name) + 1));
     memcpy(peer->name, name, strlen(name) + 1);
-    peer->is_in_job = file->file.is_in_job;
+    peer->listener = file->file.listener;
     table_add(&survey->peers, peer->name, strlen(name), peer);
     return peer;
 }
@@ -91,7 +91,7 @@ static enum asking_code code_of(const struct survey *survey, const struct peer *
 {
     const struct thread_facts *thread = thread_facts(survey, id);
     const struct node *node = &survey->call_tree.nodes.items[thread->stacks.last_node];
-    if (peer->is_in_job && !node->is_in_client)
+    if (peer->listener && !node->is_in_client)
         return ASKED_BY_NO_LOADER;
     if (thread->span == SPAN_LOAD || process_of_thread(survey, id)->is_marked_worker)
         return ASKED_BY_LOADER;
@@ -134,8 +134,15 @@ void peers_finish_survey(struct survey *survey)
         receipt->key.peer->feeds_a_sender |= process->bytes_sent >= process->bytes_received / 2;
     }
     TABLE_FOR_EACH (const struct receipt, receipt, survey->receipts) {
-        if (!supplies_data(receipt->key.peer))
+        const struct peer *peer = receipt->key.peer;
+        if (!supplies_data(peer)) {
+            if (peer->listener && (size_t)peer->listener < survey->processes.count)
+                *ARRAY_ADD(survey->conversations) = (struct conversation){
+                    .caller = thread_facts(survey, receipt->key.thread)->process,
+                    .listener = peer->listener,
+                    .messages = receipt->use.reads};
             continue;
+        }
         struct thread_facts *thread = survey_thread(survey, receipt->key.thread);
         thread->downloads = survey->has_servers = true;
         data_use_add(&thread->data, receipt->use.reads, receipt->use.bytes, receipt->use.last_read);

@@ -83,6 +83,7 @@ static void add_note(struct survey *survey, const struct event *event)
         break;
     case NOTE_LAUNCH:
         replace_text(&run->launch, text_copy(event->text));
+        run->launch_gave_rank = event->note.value;
         break;
     case NOTE_RUN_PATTERN:
         replace_text(&run->run_pattern, text_copy(event->text));
@@ -363,6 +364,7 @@ static bool lies_inside(struct rank_label a, struct rank_label b)
 
 static void find_rank(struct survey *survey)
 {
+    survey->own_label = (struct rank_label){.rank = survey->run.rank, .ranks = survey->run.ranks};
     ARRAY_FOR_EACH (process, survey->processes)
         if (process->rank_label.ranks > 1 &&
             (!survey->innermost.ranks || lies_inside(process->rank_label, survey->innermost)))
@@ -440,10 +442,11 @@ void survey_free(struct survey *survey)
     call_tree_free(&survey->call_tree);
     free(survey->early_calls.list.items);
     run_facts_free(&survey->run);
-    void *owned[] = {survey->threads.items,  survey->processes.items,    survey->mounts.items,
-                     survey->files.items,    survey->gpu_bindings.items, survey->kernels.items,
-                     survey->swap_ins.items, survey->gpus.items,         survey->losses.items,
-                     survey->gpu_failure,    survey->metric.list.items,  survey->totals.items};
+    void *owned[] = {survey->threads.items,      survey->processes.items,    survey->mounts.items,
+                     survey->files.items,        survey->gpu_bindings.items, survey->kernels.items,
+                     survey->swap_ins.items,     survey->gpus.items,         survey->losses.items,
+                     survey->gpu_failure,        survey->metric.list.items,  survey->totals.items,
+                     survey->conversations.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

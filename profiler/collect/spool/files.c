@@ -102,12 +102,12 @@ struct file *files_find(struct files *files, const char *directory, const char *
                        pid);
 }
 
-struct file *files_find_peer(struct files *files, const char *name, bool is_in_job)
+struct file *files_find_peer(struct files *files, const char *name, int64_t listener)
 {
     struct file_key key;
     key.device = 0;
     snprintf(key.path, sizeof key.path, "%s", name);
-    return find_or_add(files, &key, (struct event){EVENT_FILE, .file.is_in_job = is_in_job}, 0);
+    return find_or_add(files, &key, (struct event){EVENT_FILE, .file.listener = listener}, 0);
 }
 
 void path_strip_deleted(char *path)

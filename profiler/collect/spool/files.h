@@ -22,7 +22,7 @@ struct files *files_new(const struct sink *sink, struct mounts *mounts);
  * Unless it is held, the result is valid until the next call. */
 struct file *files_find(struct files *files, const char *directory, const char *path,
                         uint64_t device, uint64_t size, int pid);
-struct file *files_find_peer(struct files *files, const char *name, bool is_in_job);
+struct file *files_find_peer(struct files *files, const char *name, int64_t listener);
 void files_free(struct files *files);
 
 /* Both accept NULL. */

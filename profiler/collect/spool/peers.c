@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_ADDRESSES = 1 << 16,
@@ -24,7 +25,8 @@ static struct file *file_of(struct peers *peers, const char *host, uint16_t port
 {
     char *name = text_format(strchr(host, ':') ? "[%s]:%d" : "%s:%d", host, ntohs(port));
     struct file *file = files_find_peer(peers->files, name,
-                                        peers->is_own_port[port] || peers->is_own_port[own_port]);
+                                        peers->listeners[own_port] ? peers->listeners[own_port]
+                                                                   : peers->listeners[port]);
     free(name);
     return file;
 }
@@ -57,9 +59,11 @@ struct file *peers_add_lookup(struct peers *peers, struct peer_address address, 
     return port ? file_of(peers, name, port, 0) : NULL;
 }
 
-struct file *peers_add_socket(struct peers *peers, const struct socket_record *socket)
+struct file *peers_add_socket(struct peers *peers, int64_t process,
+                              const struct socket_record *socket)
 {
-    peers->is_own_port[socket->own_port] |= socket->listens && socket->own_port;
+    if (socket->listens && socket->own_port)
+        peers->listeners[socket->own_port] = (uint32_t)MAX(process, 1);
     struct peer_address address = socket->peer;
     uint16_t port = address.port;
     address.port = 0;

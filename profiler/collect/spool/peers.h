@@ -7,10 +7,11 @@
 struct peers {
     struct files *files;
     struct table hosts_by_address, hosts;
-    bool is_own_port[UINT16_MAX + 1]; /* the job listens on it */
+    uint32_t listeners[UINT16_MAX + 1]; /* by port: a process of the job, or 0 */
 };
 
 /* Both return NULL if there is no such peer. */
 struct file *peers_add_lookup(struct peers *peers, struct peer_address address, const char *name);
-struct file *peers_add_socket(struct peers *peers, const struct socket_record *socket);
+struct file *peers_add_socket(struct peers *peers, int64_t process,
+                              const struct socket_record *socket);
 void peers_free(struct peers *peers);

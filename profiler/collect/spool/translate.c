@@ -78,10 +78,10 @@ static void add_file_call(const struct translator *translator, const struct thre
 static void add_socket(struct translator *translator, struct process *process,
                        const struct socket_record *record)
 {
-    process_set_descriptor(process, record->opened.number,
-                           (struct open_file){peers_add_socket(&translator->peers, record),
-                                              record->opened.tag,
-                                              .connection = ++translator->connections});
+    process_set_descriptor(
+        process, record->opened.number,
+        (struct open_file){peers_add_socket(&translator->peers, process->id, record),
+                           record->opened.tag, .connection = ++translator->connections});
 }
 
 static void add_lookup(struct translator *translator, const struct thread *thread,
