@@ -285,8 +285,8 @@ static void put_launch(FILE *out, const struct summary *summary)
     char *ending = ending_phrase(run);
     put_fact(out, "Launched", text_format("%s; %s", launched, ending));
     free(ending);
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        put_fact(out, "NVML", nvml_phrase(nvml_gpu));
+    ARRAY_FOR_EACH (card, summary->cards)
+        put_fact(out, driver_name(summary->run.card_driver), card_phrase(card));
 }
 
 static void put_recording(FILE *out, const struct summary *summary)

@@ -379,7 +379,7 @@ void report_json(FILE *out, const struct summary *summary, const struct report_o
     add(root, "metric", summary->run.metric_pattern ? metric_of(summary) : NULL);
     add_storage(root, summary, options->top);
     add_mounts(root, summary);
-    add_nvml_gpus(root, summary);
+    add_cards(root, summary);
     add_workers(root, summary);
     add_ranks(root, summary);
     add_run(root, summary);

@@ -115,6 +115,11 @@ json_object *new_document(void)
     return root;
 }
 
+static const char *driver_id(const struct summary *summary)
+{
+    return summary->run.card_driver == DRIVER_AMDGPU ? "amdgpu" : "nvml";
+}
+
 void add_devices(json_object *root, const struct summary *summary)
 {
     json_object *devices = add(root, "devices", json_object_new_array());
@@ -125,7 +130,7 @@ void add_devices(json_object *root, const struct summary *summary)
         add_number(object, "rank", device->rank);
         add_text_and_free(object, "name", device_name(device));
         add_text(object, "measured_by",
-                 device->is_sampled ? "nvml"
+                 device->is_sampled ? driver_id(summary)
                  : device->is_gpu   ? "trace"
                                     : "trainer");
         add_number(object, "span_ns", device->time.span);
@@ -138,25 +143,26 @@ void add_devices(json_object *root, const struct summary *summary)
     }
 }
 
-void add_nvml_gpus(json_object *root, const struct summary *summary)
+void add_cards(json_object *root, const struct summary *summary)
 {
-    json_object *nvml_gpus = add(root, "nvml", json_object_new_array());
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus) {
-        json_object *object = append_object(nvml_gpus);
-        add_number(object, "index", nvml_gpu->index);
-        add_text(object, "name", nvml_gpu->name);
-        add_number(object, "busy_percent", nvml_gpu->busy_percent);
-        add_number(object, "memory_used_bytes", nvml_gpu->memory_used);
-        add_number(object, "memory_total_bytes", nvml_gpu->memory_total);
-        add_number(object, "celsius", nvml_gpu->celsius);
-        add_number(object, "watts", nvml_gpu->watts);
-        add_number(object, "clock_percent", nvml_gpu->clock_percent);
+    json_object *cards = add(root, "nvml", json_object_new_array());
+    ARRAY_FOR_EACH (card, summary->cards) {
+        json_object *object = append_object(cards);
+        add_number(object, "index", card->index);
+        add_text(object, "name", card->name);
+        add_text(object, "measured_by", driver_id(summary));
+        add_number(object, "busy_percent", card->busy_percent);
+        add_number(object, "memory_used_bytes", card->memory_used);
+        add_number(object, "memory_total_bytes", card->memory_total);
+        add_number(object, "celsius", card->celsius);
+        add_number(object, "watts", card->watts);
+        add_number(object, "clock_percent", card->clock_percent);
         json_object *throttled = add(object, "throttled_percent", json_object_new_object());
-        add_number(throttled, "heat", nvml_gpu->throttled_percent[THROTTLE_HEAT]);
-        add_number(throttled, "power_cap", nvml_gpu->throttled_percent[THROTTLE_POWER_CAP]);
-        add_number(throttled, "hardware", nvml_gpu->throttled_percent[THROTTLE_HARDWARE]);
-        add_number(throttled, "board", nvml_gpu->throttled_percent[THROTTLE_BOARD]);
-        add(object, "shared", json_object_new_boolean(nvml_gpu->is_shared));
+        add_number(throttled, "heat", card->throttled_percent[THROTTLE_HEAT]);
+        add_number(throttled, "power_cap", card->throttled_percent[THROTTLE_POWER_CAP]);
+        add_number(throttled, "hardware", card->throttled_percent[THROTTLE_HARDWARE]);
+        add_number(throttled, "board", card->throttled_percent[THROTTLE_BOARD]);
+        add(object, "shared", json_object_new_boolean(card->is_shared));
     }
 }
 

@@ -29,6 +29,6 @@ void add_latency(json_object *parent, const char *key, struct latency latency);
 void add_causes(json_object *parent, const struct device_time *time);
 void add_verdict(json_object *root, const struct summary *summary);
 void add_devices(json_object *root, const struct summary *summary);
-void add_nvml_gpus(json_object *root, const struct summary *summary);
+void add_cards(json_object *root, const struct summary *summary);
 void add_workers(json_object *root, const struct summary *summary);
 void add_warnings(json_object *parent, const struct summary *summary);

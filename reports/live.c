@@ -53,8 +53,8 @@ static void put_devices(FILE *out, const struct frame *frame)
         struct device_time bare = device_bare_time(&summary->devices.items[index]);
         put_shares(out, &bare, SHARES, &summary->verdict);
     }
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        put_and_free(out, "", nvml_phrase(nvml_gpu));
+    ARRAY_FOR_EACH (card, summary->cards)
+        put_and_free(out, "", card_phrase(card));
 }
 
 void frame_screen(FILE *out, const struct frame *frame, int columns, bool colour)
@@ -94,8 +94,8 @@ void frame_line(FILE *out, const struct frame *frame)
         frame->is_coarse && summary->verdict.input_bound != ANSWER_CANNOT_TELL ? ", probably" : "",
         summary->verdict.bound, units_bytes((int64_t)frame->bytes_per_second).text,
         summary->workers.count, summary->workers.count == 1 ? "" : "s");
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus) {
-        char *phrase = nvml_phrase(nvml_gpu), *safe = text_for_terminal(phrase);
+    ARRAY_FOR_EACH (card, summary->cards) {
+        char *phrase = card_phrase(card), *safe = text_for_terminal(phrase);
         fprintf(out, "  %s", safe);
         free(phrase);
         free(safe);
@@ -115,7 +115,7 @@ void frame_json(FILE *out, const struct frame *frame)
     add_ratio(root, "read_bytes_per_second", frame->bytes_per_second);
     add_ratio(root, "reads_per_second", frame->reads_per_second);
     add_workers(root, summary);
-    add_nvml_gpus(root, summary);
+    add_cards(root, summary);
     add_warnings(root, summary);
     put_line(out, root);
 }

@@ -260,8 +260,8 @@ void page_data_add_run(json_object *data, const struct summary *summary, const c
                 free(title);
             }
     add_throughput(data, chart);
-    ARRAY_FOR_EACH (series, chart->nvml_gpus) {
-        char *title = text_format("NVML %lld", (long long)series->gpu);
+    ARRAY_FOR_EACH (series, chart->cards) {
+        char *title = text_format("Card %lld", (long long)series->gpu);
         json_object_array_add(list_of(data, "series"), series_of(series, title, "%", shift, 1));
         free(title);
     }

@@ -257,8 +257,10 @@ static void put_recording(FILE *out, const struct summary *summary)
     }
     ARRAY_FOR_EACH (mount, summary->mounts)
         put_and_free(out, "Mount: ", mount_phrase(mount));
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        put_and_free(out, "NVML: ", nvml_phrase(nvml_gpu));
+    char driver[16];
+    snprintf(driver, sizeof driver, "%s: ", driver_name(summary->run.card_driver));
+    ARRAY_FOR_EACH (card, summary->cards)
+        put_and_free(out, driver, card_phrase(card));
     put_paragraph(out, "Command: ", run->command);
     if (run->label)
         put_paragraph(out, "Label: ", run->label);

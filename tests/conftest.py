@@ -9,6 +9,8 @@ from fixtures import mounted_slow_disk
 from harness import PYTORCH_SAMPLE, SAMPLE, Recording, as_root, forbidden, run
 from rig import environment, make_data, marked_job
 
+pytest.register_assert_rewrite("rank_jobs")
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the slow tier")
@@ -141,3 +143,8 @@ def small_disk(tmp_path):
     as_root("mount", "-t", "tmpfs", "-o", "size=64k", "none", point)
     yield point
     run(["umount", point])
+
+
+@pytest.fixture
+def slow_rank(matrix_data, slow_disk):
+    return {"by_rank": {"1": {"data": str(slow_disk(matrix_data, seek_ms=16))}}}

@@ -30,6 +30,12 @@ want man-db command -v man
 requirements=(requirements.txt)
 if [[ " $* " == *" --slow "* ]]; then
     requirements+=(requirements-slow.txt)
+    want openmpi-bin command -v mpirun.openmpi
+    want slurm-client command -v srun
+    want iproute2 command -v ip
+    for daemon in slurmctld slurmd; do
+        want $daemon command -v $daemon
+    done
     version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])' || true)
     want "libpython$version-testsuite" /usr/bin/python3 -c 'import test.test_os'
 fi

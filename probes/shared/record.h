@@ -16,6 +16,7 @@
 #define CUPTI_VARIABLE "IOPF_CUPTI"
 #define PRELOAD_FILE_NAME "libiopf-preload.so"
 #define SHIM_FILE_NAME "libiopf-io.so"
+#define ROCM_DEVICE "/dev/kfd"
 #define SPOOL_MAGIC UINT64_C(0x3530707366706f69) /* "iopfsp05" */
 
 enum {

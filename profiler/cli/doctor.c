@@ -1,7 +1,9 @@
 /* iopf doctor */
 #include "base/text.h"
 #include "cli/options.h"
+#include "collect/gpu/cards.h"
 #include "collect/trial.h"
+#include "words/phrases.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,8 +34,28 @@ static void show_ring(const struct trial *trial)
          reasons[trial->ring]);
 }
 
-static void show_gpu(const struct trial *trial)
+static void show_cards(struct cards cards)
 {
+    card_pid_list pids = {0};
+    struct card_reading first =
+        cards.count ? cards_read(cards, 0, &pids) : (struct card_reading){.busy_percent = -1};
+    char *found = text_format("%s shows the load of %s%s.", driver_name(cards.driver), first.name,
+                              cards.count > 1 ? " and the others" : "");
+    show("GPU load", first.busy_percent >= 0, found,
+         "Neither NVML nor amdgpu says how busy a GPU is.");
+    free(found);
+    free(pids.items);
+}
+
+static void show_gpu(const struct trial *trial, struct cards cards)
+{
+    if (cards.driver == DRIVER_AMDGPU) {
+        show("GPU", false, "", "Kernels on AMD GPUs are not traced; idle time is estimated.");
+        puts("\nFor the exact gaps, record the job with rocprofv3 and import its trace:\n"
+             "  rocprofv3 --runtime-trace --output-format json -o job -- ...\n"
+             "  iopf import job_results.json");
+        return;
+    }
     static const char *const reasons[] = {
         [TRIAL_DONE] = "The driver did not load the probe; unset CUDA_INJECTION64_PATH.",
         [TRIAL_NO_LIBRARY] = "No NVIDIA driver was found. The trainer thread will stand in.",
@@ -75,7 +97,9 @@ static int doctor_main(int count, char **arguments)
     show("Disk counts", access("/proc/diskstats", R_OK) == 0, "Each disk's utilisation is shown.",
          "/proc/diskstats is hidden; no utilisation will be shown.");
     show_ring(&trial);
-    show_gpu(&trial);
+    struct cards cards = cards_open();
+    show_cards(cards);
+    show_gpu(&trial, cards);
     return trial.read_seen && trial.wait_linked ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

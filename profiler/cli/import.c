@@ -70,9 +70,10 @@ static int import_main(int count, char **arguments)
 const struct command import_command = {
     "import",
     "TRACE [OPTION]...",
-    "Make a run of a PyTorch profiler trace or an Nsight Systems export",
+    "Make a run of a trace from the PyTorch profiler, Nsight or rocprofv3",
     "  iopf import trace.json.gz -o run.sqlite\n"
-    "  nsys export --type sqlite job.nsys-rep && iopf import job.sqlite\n",
+    "  nsys export --type sqlite job.nsys-rep && iopf import job.sqlite\n"
+    "  iopf import 1234_results.json    # rocprofv3 --output-format json\n",
     options,
     .usage_status = EXIT_USAGE,
     .main = import_main,

@@ -1,7 +1,7 @@
 #include "collect/recorder.h"
 
 #include "base/units.h"
-#include "collect/gpu/nvml_sampler.h"
+#include "collect/gpu/card_sampler.h"
 #include "collect/host/kernel_counts.h"
 #include "collect/host/limits.h"
 #include "collect/host/ticks.h"
@@ -34,7 +34,7 @@ struct recorder {
     struct translator translator;
     struct drain *drain;
     struct limits limits;
-    struct nvml_sampler nvml_gpus;
+    struct card_sampler cards;
     struct stack_sampler *stacks;
     uint32_t pid_namespace;
     uint64_t lost;
@@ -202,7 +202,7 @@ static int64_t collect_once(struct recorder *recorder)
     }
     if (now - recorder->disks_sampled_at >= DISK_PERIOD_NS) {
         mounts_sample(recorder->translator.mounts, false);
-        nvml_sampler_collect(&recorder->nvml_gpus, &recorder->translator.tasks,
+        card_sampler_collect(&recorder->cards, &recorder->translator.tasks,
                              recorder->pid_namespace);
         recorder->disks_sampled_at = now;
     }
@@ -274,7 +274,7 @@ static void end_recording(struct recorder *recorder, struct job *job)
 void recorder_record(struct recorder *recorder, struct job *job)
 {
     const struct recording_options *options = &recorder->options;
-    nvml_sampler_start(&recorder->nvml_gpus);
+    card_sampler_start(&recorder->cards);
     if (options->delay_ns > 0) {
         collect_until(recorder, job, options->delay_ns);
         if (!job->ended)
@@ -288,7 +288,7 @@ void recorder_record(struct recorder *recorder, struct job *job)
     collect_until(recorder, job,
                   options->duration_ns ? options->delay_ns + options->duration_ns : INT64_MAX);
     end_recording(recorder, job);
-    nvml_sampler_stop(&recorder->nvml_gpus);
+    card_sampler_stop(&recorder->cards);
     if (options->relay && job->ended)
         relay_finish(options->relay, &recorder->sink);
 }

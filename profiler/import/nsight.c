@@ -1,5 +1,5 @@
 /* Nsight Systems' SQLite exports. Only the tables with rows exist. */
-#include "import/trace.h"
+#include "import/queries.h"
 
 #include "store/run.h"
 
@@ -10,8 +10,6 @@
 #define OF_THREAD "start, end, " PID("globalTid") ", globalTid & 16777215"
 #define OF_WORK "start, end, " PID("globalPid") ", 0, correlationId, deviceId, streamId"
 #define STRING(column) "(SELECT value FROM StringIds WHERE id = " column ")"
-
-typedef void item_handler(struct trace *trace, struct item item, const char *name);
 
 /* Each selects a name, and then an item's fields in order. */
 static const struct source {
@@ -40,31 +38,14 @@ static bool has_table(sqlite3 *database, const char *table)
                                          NULL) == SQLITE_OK;
 }
 
-static const char *text_at(sqlite3_stmt *row, int column)
+static bool read_source(struct trace *trace, sqlite3 *database, size_t index)
 {
-    const unsigned char *text = sqlite3_column_text(row, column);
-    return text ? (const char *)text : "";
-}
-
-static bool read_source(struct trace *trace, sqlite3 *database, const struct source *source)
-{
-    char *query = text_format("SELECT %s FROM %s", source->columns, source->table);
-    sqlite3_stmt *row = NULL;
-    int result = sqlite3_prepare_v2(database, query, -1, &row, NULL);
+    char *query = text_format("SELECT %s FROM %s", sources[index].columns, sources[index].table);
+    size_t count = COUNT(sources);
+    bool is_whole = queries_add_items(trace, database, query, sources[index].add,
+                                      (double)index / (double)count);
     free(query);
-    while (row && (result = sqlite3_step(row)) == SQLITE_ROW) {
-        struct item item = {0};
-        int64_t *fields[] = {&item.start,       &item.end,     &item.pid,    &item.tid,
-                             &item.correlation, &item.device,  &item.stream, &item.type,
-                             &item.detail,      &item.pageable};
-        for (int column = 1; column < sqlite3_column_count(row); column++)
-            *fields[column - 1] = sqlite3_column_int64(row, column);
-        source->add(trace, item, text_at(row, 0));
-        size_t done = (size_t)(source - sources), count = COUNT(sources);
-        trace->progress("Reading the trace", (double)done / (double)count);
-    }
-    sqlite3_finalize(row);
-    return result == SQLITE_DONE;
+    return is_whole;
 }
 
 /* These only name the GPUs, and differ between versions, so a failure costs nothing. */
@@ -74,16 +55,8 @@ static void read_devices(struct trace *trace, sqlite3 *database)
         "SELECT 0, id, id, name FROM TARGET_INFO_GPU",
         "SELECT pid, cudaId, gpuId, name FROM TARGET_INFO_CUDA_DEVICE JOIN TARGET_INFO_GPU ON id = "
         "gpuId"};
-    for (size_t index = 0; index < COUNT(queries); index++) {
-        sqlite3_stmt *row = NULL;
-        sqlite3_prepare_v2(database, queries[index], -1, &row, NULL);
-        while (row && sqlite3_step(row) == SQLITE_ROW)
-            trace_add_device(trace,
-                             (struct trace_device_key){sqlite3_column_int64(row, 0),
-                                                       sqlite3_column_int64(row, 1)},
-                             sqlite3_column_int64(row, 2), text_at(row, 3));
-        sqlite3_finalize(row);
-    }
+    for (size_t index = 0; index < COUNT(queries); index++)
+        queries_add_devices(trace, database, queries[index]);
 }
 
 static bool read_database(struct trace *trace, sqlite3 *database, struct error *error)
@@ -97,8 +70,8 @@ static bool read_database(struct trace *trace, sqlite3 *database, struct error *
                              : "%s is a database, but no export from Nsight Systems",
                          trace->path);
     for (size_t index = 0; is_whole && index < COUNT(sources); index++)
-        is_whole = !has_table(database, sources[index].table) ||
-                   read_source(trace, database, &sources[index]);
+        is_whole =
+            !has_table(database, sources[index].table) || read_source(trace, database, index);
     if (!is_whole)
         return error_set(error,
                          "cannot read %s: %s; export it again with nsys export --type sqlite",

@@ -1,6 +1,5 @@
 /* The PyTorch profiler's traces, which are in Chrome's format. */
-#include "import/scanner.h"
-#include "import/trace.h"
+#include "import/json.h"
 
 #include "base/distinct.h"
 #include "base/units.h"
@@ -8,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum field {
     PHASE,
@@ -178,11 +175,9 @@ static bool read_member(struct trace *trace, struct scanner *scanner, struct obj
 }
 
 /* Damage can make a list within an event look like the end of the events, so it looks on. */
-static bool read_document(struct trace *trace, struct scanner *scanner, struct object *object)
+bool pytorch_read(struct trace *trace, struct scanner *scanner)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    for (const char *byte = byte_order_mark; *byte && scanner_take(scanner, (unsigned char)*byte);)
-        byte++;
+    struct object *object = NEW(struct object);
     bool has_events = scanner_take(scanner, '['), is_whole = false;
     if (has_events)
         is_whole = read_events(trace, scanner, object);
@@ -193,37 +188,6 @@ static bool read_document(struct trace *trace, struct scanner *scanner, struct o
     while (has_events && scanner_find_next_object(scanner))
         is_whole = read_events(trace, scanner, object);
     trace->is_cut_off = !is_whole;
-    return has_events;
-}
-
-bool pytorch_read(struct trace *trace, int file, struct error *error)
-{
-    struct stat status = {0};
-    fstat(file, &status);
-    struct scanner *scanner = NEW(struct scanner);
-    scanner->file = checked(gzdopen(file, "r"));
-    scanner->file_size = status.st_size > 0 ? (double)status.st_size : -1;
-    scanner->progress = trace->progress;
-    struct object *object = NEW(struct object);
-    bool has_events = read_document(trace, scanner, object);
-    enum scanner_refusal refusal = scanner->refusal;
-    int result = Z_OK;
-    gzerror(scanner->file, &result);
-    gzclose(scanner->file);
     free(object);
-    free(scanner);
-    if (refusal == REFUSAL_TOO_DEEP)
-        return error_set(error, "%s nests more than %d deep, as no profiler's trace does",
-                         trace->path, SCANNER_MAX_DEPTH);
-    if (refusal == REFUSAL_TOO_LONG)
-        return error_set(error,
-                         "%s has a value longer than %d MiB; profile again without with_stack",
-                         trace->path, SCANNER_MAX_VALUE >> 20);
-    if (result != Z_OK && result != Z_BUF_ERROR)
-        return error_set(error, "%s is damaged or cannot be read to its end; copy it again",
-                         trace->path);
-    return has_events || error_set(error,
-                                   "%s is not a trace; give the PyTorch profiler's JSON, in UTF-8, "
-                                   "or Nsight Systems' SQLite export",
-                                   trace->path);
+    return has_events;
 }

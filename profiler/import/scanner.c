@@ -149,14 +149,34 @@ static bool skip_nested(struct scanner *scanner)
     return true;
 }
 
-bool scanner_value(struct scanner *scanner, char *text, size_t size)
+static bool take_value(struct scanner *scanner, char *text, size_t size, enum place place)
 {
     if (size > 0)
         *text = '\0';
     int byte = scanner_peek(scanner);
-    return byte == '"'                  ? take_string(scanner, text, size, AS_MEMBER)
+    return byte == '"'                  ? take_string(scanner, text, size, place)
            : byte == '{' || byte == '[' ? skip_nested(scanner)
                                         : take_word(scanner, text, size);
+}
+
+bool scanner_value(struct scanner *scanner, char *text, size_t size)
+{
+    return take_value(scanner, text, size, AS_MEMBER);
+}
+
+bool scanner_element(struct scanner *scanner, char *text, size_t size)
+{
+    return take_value(scanner, text, size, ANYWHERE);
+}
+
+bool scanner_take_first_key(struct scanner *scanner, const char *name)
+{
+    if (scanner_peek(scanner) != '{')
+        return false;
+    const char *key = (const char *)past_space(scanner->next + 1);
+    return *key == '"' && strncmp(key + 1, name, strlen(name)) == 0 &&
+           key[1 + strlen(name)] == '"' && scanner_take(scanner, '{') &&
+           scanner_key(scanner, (char[1]){0}, 1);
 }
 
 bool scanner_key(struct scanner *scanner, char *text, size_t size)

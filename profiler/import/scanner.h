@@ -41,6 +41,12 @@ bool scanner_take(struct scanner *scanner, int wanted);
  * false if there is no whole value. */
 bool scanner_value(struct scanner *scanner, char *text, size_t size);
 
+/* The same, where the value may stand in a list. */
+bool scanner_element(struct scanner *scanner, char *text, size_t size);
+
+/* Takes an object's opening up to its first value, if its first member has that name. */
+bool scanner_take_first_key(struct scanner *scanner, const char *name);
+
 /* Takes a member's name and its colon. */
 bool scanner_key(struct scanner *scanner, char *text, size_t size);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "shared/range_names.h"
+#include "store/kernel_names.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,7 +60,7 @@ static int64_t keep_name(struct trace *trace, const char *text)
 {
     int64_t hash = (int64_t)distinct_hash_text(text);
     if (trace->name_bytes > MAX_NAME_BYTES && !table_find(&trace->names, &hash, sizeof hash)) {
-        text = strstr(text, "nccl") ? "ncclKernel" : "kernel";
+        text = kernel_is_collective(text) ? "ncclKernel" : "kernel";
         hash = (int64_t)distinct_hash_text(text);
     }
     struct trace_name *name = table_get(&trace->names, &hash, sizeof hash, sizeof *name);
@@ -177,7 +178,7 @@ static bool read_by_content(struct trace *trace, struct error *error)
                      (!is_sqlite && (text_ends_with(trace->path, ".nsys-rep") ||
                                      text_ends_with(trace->path, ".qdrep")));
     if (!is_sqlite && !is_report)
-        return pytorch_read(trace, file, error);
+        return json_read(trace, file, error);
     close(file);
     if (is_sqlite)
         return nsight_read(trace, error);
@@ -208,11 +209,10 @@ bool trace_read(struct trace *trace, const char *path, progress_handler *progres
         return error_set(error, "cannot sort the trace: %s; set TMPDIR to a folder with room",
                          sqlite3_errstr(trace->failure));
     return trace->work_count > 0 ||
-           error_set(
-               error, "%s has no GPU events%s", path,
-               trace->is_cut_off
-                   ? ", and is cut short; copy it again"
-                   : "; profile with ProfilerActivity.CUDA, or with nsys profile --trace cuda");
+           error_set(error, "%s has no GPU events%s", path,
+                     trace->is_cut_off ? ", and is cut short; copy it again"
+                                       : "; profile with ProfilerActivity.CUDA, nsys profile "
+                                         "--trace cuda, or rocprofv3 --kernel-trace");
 }
 
 static void free_name(void *item)

@@ -98,5 +98,5 @@ void trace_add_device(struct trace *trace, struct trace_device_key key, int64_t 
                       const char *name);
 
 /* `file` is closed. */
-bool pytorch_read(struct trace *trace, int file, struct error *error);
+bool json_read(struct trace *trace, int file, struct error *error);
 bool nsight_read(struct trace *trace, struct error *error);

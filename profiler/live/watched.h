@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "collect/gpu/nvml.h"
+#include "collect/gpu/cards.h"
 #include "live/frame.h"
 
 enum {
@@ -28,13 +28,13 @@ struct watcher {
     pid_t root;
     struct table threads;
     ARRAY(pid_t) family; /* parents first */
-    size_t nvml_gpus;
+    struct cards cards;
     int64_t round;
     uint64_t began, counted_at;
     double lengths[WATCHED_SECONDS];
     struct {
-        struct nvml_reading last;
-        nvml_pid_list pids;
+        struct card_reading last;
+        card_pid_list pids;
         double busy_percent[WATCHED_SECONDS];
-    } readings[EVENT_MAX_NVML_GPU];
+    } readings[EVENT_MAX_CARD];
 };

@@ -109,7 +109,7 @@ bool watcher_open(struct watcher *watcher, pid_t pid, struct error *error)
     if (!proc_read(text, sizeof text, pid, 0, "io"))
         return error_set(error, "cannot read /proc/%d/io; watch it as the user who started it",
                          pid);
-    *watcher = (struct watcher){.root = pid, .nvml_gpus = nvml_open(), .began = monotonic_now()};
+    *watcher = (struct watcher){.root = pid, .cards = cards_open(), .began = monotonic_now()};
     count_threads(watcher);
     begin_second(watcher);
     return true;
@@ -126,10 +126,11 @@ void watcher_next(struct watcher *watcher, struct frame *frame)
 {
     *frame = (struct frame){.is_coarse = true, .is_last = !is_running(watcher->root)};
     count_threads(watcher);
-    for (size_t nvml_gpu = 0; nvml_gpu < watcher->nvml_gpus; nvml_gpu++) {
-        watcher->readings[nvml_gpu].last = nvml_read(nvml_gpu, &watcher->readings[nvml_gpu].pids);
-        watcher->readings[nvml_gpu].busy_percent[watcher->round % WATCHED_SECONDS] =
-            (double)watcher->readings[nvml_gpu].last.busy_percent;
+    for (size_t card = 0; card < watcher->cards.count; card++) {
+        watcher->readings[card].last =
+            cards_read(watcher->cards, card, &watcher->readings[card].pids);
+        watcher->readings[card].busy_percent[watcher->round % WATCHED_SECONDS] =
+            (double)watcher->readings[card].last.busy_percent;
     }
     watcher_judge(watcher, frame);
     begin_second(watcher);
@@ -139,6 +140,6 @@ void watcher_close(struct watcher *watcher)
 {
     table_free(&watcher->threads, free);
     free(watcher->family.items);
-    for (size_t nvml_gpu = 0; nvml_gpu < watcher->nvml_gpus; nvml_gpu++)
-        free(watcher->readings[nvml_gpu].pids.items);
+    for (size_t card = 0; card < watcher->cards.count; card++)
+        free(watcher->readings[card].pids.items);
 }

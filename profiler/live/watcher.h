@@ -1,4 +1,4 @@
-/* Watches a job that was started without iopf, from /proc and NVML alone. */
+/* Watches a job that was started without iopf, from /proc and the driver alone. */
 #pragma once
 
 #include "live/watched.h"

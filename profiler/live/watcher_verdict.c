@@ -51,7 +51,7 @@ static bool reads_data(struct activity activity)
     return activity.bytes >= READING_BYTES_PER_SECOND || activity.storage >= SIGNIFICANT_SHARE;
 }
 
-static bool holds(const nvml_pid_list *holders, pid_t pid)
+static bool holds(const card_pid_list *holders, pid_t pid)
 {
     ARRAY_FOR_EACH (holder, *holders)
         if ((pid_t)*holder == pid)
@@ -64,8 +64,8 @@ static pid_t find_trainer(const struct view *view)
 {
     const struct watcher *watcher = view->watcher;
     ARRAY_FOR_EACH (pid, watcher->family)
-        for (size_t nvml_gpu = 0; nvml_gpu < watcher->nvml_gpus; nvml_gpu++)
-            if (holds(&watcher->readings[nvml_gpu].pids, *pid))
+        for (size_t card = 0; card < watcher->cards.count; card++)
+            if (holds(&watcher->readings[card].pids, *pid))
                 return *pid;
     ARRAY_FOR_EACH (pid, watcher->family)
         if (activity_of_process(view, *pid).cpu >= ACTIVE_SHARE)
@@ -121,32 +121,33 @@ static void add_device(struct summary *summary, struct device_summary device, do
     *ARRAY_ADD(summary->devices) = device;
 }
 
-static void add_nvml_gpus(const struct view *view, struct summary *summary)
+static void add_cards(const struct view *view, struct summary *summary)
 {
     const struct watcher *watcher = view->watcher;
-    for (size_t index = 0; index < watcher->nvml_gpus; index++) {
-        const struct nvml_reading *nvml_gpu = &watcher->readings[index].last;
-        if (!holds(&watcher->readings[index].pids, view->trainer) || nvml_gpu->busy_percent < 0)
+    summary->run.card_driver = watcher->cards.driver;
+    for (size_t index = 0; index < watcher->cards.count; index++) {
+        const struct card_reading *card = &watcher->readings[index].last;
+        if (!holds(&watcher->readings[index].pids, view->trainer) || card->busy_percent < 0)
             continue;
         double busy = 0;
         for (int second = 0; second < WATCHED_SECONDS; second++)
             busy += watcher->readings[index].busy_percent[second] * watcher->lengths[second] /
                     view->span;
-        *ARRAY_ADD(summary->nvml_gpus) = (struct nvml_summary){
-            .index = nvml_gpu->index,
-            .name = text_copy(nvml_gpu->name),
+        *ARRAY_ADD(summary->cards) = (struct card_summary){
+            .index = card->index,
+            .name = text_copy(card->name),
             .busy_percent = llround(busy),
-            .memory_used = nvml_gpu->memory_used,
-            .memory_total = nvml_gpu->memory_total,
-            .celsius = nvml_gpu->celsius,
-            .watts = nvml_gpu->milliwatts < 0 ? NOT_MEASURED : nvml_gpu->milliwatts / 1000,
-            .clock_percent = nvml_gpu->clock_percent,
+            .memory_used = card->memory_used,
+            .memory_total = card->memory_total,
+            .celsius = card->celsius,
+            .watts = card->milliwatts < 0 ? NOT_MEASURED : card->milliwatts / 1000,
+            .clock_percent = card->clock_percent,
             .throttled_percent = {NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED}};
         add_device(summary,
                    (struct device_summary){.is_gpu = true,
                                            .is_sampled = true,
-                                           .index = nvml_gpu->index,
-                                           .name = text_copy(nvml_gpu->name)},
+                                           .index = card->index,
+                                           .name = text_copy(card->name)},
                    view->span, busy / 100);
     }
 }
@@ -173,7 +174,7 @@ static struct verdict judge(const struct summary *summary, struct activity train
     if (is_idle && worker &&
         worker->cpu + worker->storage + worker->runnable >= BUSY_PERCENT / 100.0)
         return blame_loader(worker->storage, worker->cpu + worker->runnable, false);
-    if (!is_idle && (summary->nvml_gpus.count > 0 || worker || !reads_data(trainer)))
+    if (!is_idle && (summary->cards.count > 0 || worker || !reads_data(trainer)))
         return (struct verdict){
             .bound = "compute", .input_bound = ANSWER_NO, .storage_part = STORAGE_PART_NONE};
     bool may_be_storage = worker || trainer.storage >= SIGNIFICANT_SHARE;
@@ -194,7 +195,7 @@ void watcher_judge(const struct watcher *watcher, struct frame *frame)
     summary->window.start = MAX(summary->window.end - (int64_t)view.span, 0);
 
     struct activity trainer = sort_threads(&view, frame);
-    add_nvml_gpus(&view, summary);
+    add_cards(&view, summary);
     if (summary->devices.count == 0)
         add_device(summary, (struct device_summary){.pid = view.trainer}, view.span,
                    fmin(trainer.cpu + trainer.runnable, 1 - trainer.storage));
@@ -202,6 +203,6 @@ void watcher_judge(const struct watcher *watcher, struct frame *frame)
     summary->verdict = judge(summary, trainer);
     summary->verdict.is_coarse = true;
     coverage_warn(&summary->coverage, WARNING_SEEN_FROM_OUTSIDE, 0, NULL);
-    if (summary->nvml_gpus.count == 0)
-        coverage_warn(&summary->coverage, WARNING_NO_GPU_IN_NVML, 0, NULL);
+    if (summary->cards.count == 0)
+        coverage_warn(&summary->coverage, WARNING_NO_CARD, 0, NULL);
 }

@@ -53,9 +53,9 @@ void chart_free(struct chart *chart)
         free((void *)lane->buckets);
         free(lane->spans.items);
     }
-    ARRAY_FOR_EACH (nvml_gpu, chart->nvml_gpus)
-        free(nvml_gpu->points.items);
-    void *owned[] = {chart->lanes.items, chart->nvml_gpus.items, chart->steps.points.items,
+    ARRAY_FOR_EACH (card, chart->cards)
+        free(card->points.items);
+    void *owned[] = {chart->lanes.items, chart->cards.items, chart->steps.points.items,
                      chart->longest.items, chart};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);

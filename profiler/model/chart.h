@@ -91,7 +91,7 @@ struct chart_point {
 };
 
 struct chart_series {
-    int64_t gpu; /* as NVML numbers it, in a series of utilisation */
+    int64_t gpu; /* as the driver numbers it, in a series of utilisation */
     ARRAY(struct chart_point) points;
 };
 
@@ -99,10 +99,10 @@ struct chart {
     struct range window;
     int64_t shift; /* from the times here to the summary's */
     ARRAY(struct lane) lanes;
-    double bytes[CHART_BUCKETS];          /* of data that were read */
-    ARRAY(struct chart_series) nvml_gpus; /* NVML's utilisation */
-    struct chart_series steps;            /* over the whole run; a point can be of several */
-    ARRAY(struct gap_summary) longest;    /* by their times, once finished */
+    double bytes[CHART_BUCKETS];       /* of data that were read */
+    ARRAY(struct chart_series) cards;  /* The driver's utilisation */
+    struct chart_series steps;         /* over the whole run; a point can be of several */
+    ARRAY(struct gap_summary) longest; /* by their times, once finished */
     int64_t gap_count, threads_left_out;
 };
 

@@ -19,7 +19,7 @@ enum warning_kind {
     WARNING_GPU_UNTRACED,        /* name: the reason that was recorded */
     WARNING_GPU_PARTLY_UNTRACED, /* the same */
     WARNING_GPU_TRACE_EMPTY,
-    WARNING_NVML_ESTIMATE,
+    WARNING_CARD_ESTIMATE,
     WARNING_TRAINER_STANDS_IN,
     WARNING_GPU_SHARED, /* amount: its index */
 
@@ -43,7 +43,7 @@ enum warning_kind {
     WARNING_CLOCKS_AGREE,     /* amount: to within how much */
     WARNING_RANKS_ABSENT,
     WARNING_SEEN_FROM_OUTSIDE,
-    WARNING_NO_GPU_IN_NVML,
+    WARNING_NO_CARD,
     WARNING_NO_STACKS,            /* amount: an enum stacks_status */
     WARNING_GPU_IN_BURSTS,        /* amount: the percent of the window that was traced */
     WARNING_TRACING_COST,         /* amount: its percent of the window */

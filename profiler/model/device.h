@@ -15,7 +15,7 @@ typedef ARRAY(struct interval) interval_list;
 
 struct device_summary {
     bool is_gpu;
-    bool is_sampled; /* its busy time is NVML's estimate */
+    bool is_sampled; /* its busy time is the driver's estimate */
     int64_t index;
     char *name; /* the GPU's, or the program's where a trainer stands in; NULL if none was traced */
     int64_t tid,
@@ -51,8 +51,8 @@ enum throttle {
     THROTTLES,
 };
 
-/* One of the job's GPUs in the window, as NVML saw it. Any figure can be NOT_MEASURED. */
-struct nvml_summary {
+/* One of the job's GPUs in the window, as the driver saw it. Any figure can be NOT_MEASURED. */
+struct card_summary {
     int64_t index; /* as in nvidia-smi */
     char *name;
     int64_t busy_percent;
@@ -63,7 +63,7 @@ struct nvml_summary {
     bool is_shared; /* with another job */
 };
 
-typedef ARRAY(struct nvml_summary) nvml_list;
+typedef ARRAY(struct card_summary) card_list;
 
 /* For sorting workers, the busiest first. */
 int worker_by_load(const void *a, const void *b);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "store/event.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,9 +17,10 @@ struct run_facts {
     int64_t ranks;                      /* in the whole job, or 0 */
     char *job, *launch;                 /* as the scheduler and the launcher name them, or NULL */
     bool launch_gave_rank;
-    char *run_pattern;    /* for the run files of all ranks, or NULL */
-    int64_t launched_ns;  /* Unix time, or 0 */
-    int64_t folded_until; /* where --max-size left only totals, or 0 */
+    char *run_pattern;            /* for the run files of all ranks, or NULL */
+    int64_t launched_ns;          /* Unix time, or 0 */
+    int64_t folded_until;         /* where --max-size left only totals, or 0 */
+    enum card_driver card_driver; /* which measured the cards, if there are any */
     char *host;
     char *label; /* or NULL */
     char *version;

@@ -91,9 +91,9 @@ void summary_free(struct summary *summary)
         free(place->access.pattern);
         free(place->access.written_pattern);
     }
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        free(nvml_gpu->name);
-    free(summary->nvml_gpus.items);
+    ARRAY_FOR_EACH (card, summary->cards)
+        free(card->name);
+    free(summary->cards.items);
     ARRAY_FOR_EACH (file, summary->files)
         free(file->path);
     ARRAY_FOR_EACH (mount, summary->mounts) {

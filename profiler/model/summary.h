@@ -112,7 +112,7 @@ struct summary {
     place_list places;   /* slowest first */
     file_list files;     /* slowest first */
     mount_list mounts;
-    nvml_list nvml_gpus;
+    card_list cards;
     struct phases phases;
     struct code_summary code;
     struct data_set_summary data_set;

@@ -224,8 +224,8 @@
 #define DELAYED_START_NS SECOND
 /* So much traced work stands for a job, even if CUPTI was then taken away. */
 #define ENOUGH_TRACED_NS (300 * SECOND)
-/* NVML's utilisation is a mean over up to this long before it was read. */
-#define NVML_LAG_NS SECOND
+/* The driver's utilisation is a mean over up to this long before it was read. */
+#define CARD_LAG_NS SECOND
 /* Less GPU memory than any CUDA program takes. */
 #define CONTEXT_BYTES (64 << 20)
 

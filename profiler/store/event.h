@@ -15,7 +15,7 @@ enum {
     /* File numbers are reused: each means the path of the latest EVENT_FILE that gave it. */
     EVENT_MAX_FILE = 1 << 18,
     EVENT_MAX_MOUNT = 1 << 12,
-    EVENT_MAX_NVML_GPU = 64,
+    EVENT_MAX_CARD = 64,
     EVENT_MAX_RANK = 1 << 20,
     EVENT_MAX_FRAME = 1 << 17, /* of functions too */
     EVENT_MAX_DEPTH = 256,     /* of a stack */
@@ -42,10 +42,10 @@ enum event_kind {
     EVENT_GPU_WORK,
     EVENT_GPU_CALL,
     EVENT_MARK,
-    EVENT_MEMORY,   /* the machine's, from start to end */
-    EVENT_NVML_GPU, /* a GPU as NVML numbers it; text: its name */
-    EVENT_NVML_LOAD,
-    EVENT_NVML_HEAT,
+    EVENT_MEMORY, /* the machine's, from start to end */
+    EVENT_CARD,   /* a GPU as its driver numbers it; text: its name */
+    EVENT_CARD_LOAD,
+    EVENT_CARD_HEAT,
     EVENT_METRIC,      /* a figure that the job printed */
     EVENT_STRETCH,     /* what an imported trace, which has no counters, shows of a thread's time */
     EVENT_RANK,        /* what a launcher told a process */
@@ -200,6 +200,12 @@ enum gpu_work {
     GPU_WORKS,
 };
 
+enum card_driver {
+    DRIVER_NVML,
+    DRIVER_AMDGPU,
+    DRIVERS,
+};
+
 enum stacks_status {
     STACKS_SAMPLED,
     STACKS_SWITCHED_OFF,
@@ -296,17 +302,18 @@ struct event {
             int64_t pages_swapped_in;
         } memory;
         struct {
-            int64_t index, uuid_low, uuid_high, memory;
-        } nvml_gpu;
+            int64_t index, uuid_low, uuid_high, memory, driver;
+        } card;
         /* In these two, -1 is a figure that the GPU does not give. */
         struct {
             int64_t index, busy_percent, memory;
             int64_t own_processes, other_processes; /* in a container, none can be told as own */
-        } nvml_load;
+            int64_t holder;                         /* the eldest of the job's own, or 0 */
+        } card_load;
         struct {
             int64_t index, celsius, milliwatts, throttle_bits;
             int64_t clock_percent; /* of the highest */
-        } nvml_heat;
+        } card_heat;
         double metric;
         struct {
             int64_t state;

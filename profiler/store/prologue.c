@@ -92,9 +92,9 @@ void prologue_add(void *context, const struct event *event)
     case EVENT_THREAD:
         keep(prologue, event, event->thread, 0);
         break;
-    case EVENT_NVML_LOAD: /* the first tells whether the GPU was free */
-        if (!find(prologue, (struct key){EVENT_NVML_LOAD, event->nvml_gpu.index}))
-            keep(prologue, event, event->nvml_gpu.index, 0);
+    case EVENT_CARD_LOAD: /* the first tells whether the GPU was free */
+        if (!find(prologue, (struct key){EVENT_CARD_LOAD, event->card.index}))
+            keep(prologue, event, event->card.index, 0);
         break;
     case EVENT_GPU_WORK: /* the last, since a GPU may have been idle ever since */
         keep(prologue, event, event->thread, event->gpu_work.ordinal);
@@ -110,7 +110,7 @@ void prologue_add(void *context, const struct event *event)
     case EVENT_INTERPRETER:
     case EVENT_FUNCTION:
     case EVENT_FRAME:
-    case EVENT_NVML_GPU:
+    case EVENT_CARD:
         keep(prologue, event, event->thread, event->values[0]);
         break;
     default:

@@ -240,8 +240,8 @@ static void add_row(void *state, const struct row *row)
         key.kind = TRACK_MARKS;
         add_mark(writer, row, key);
         return;
-    case EVENT_NVML_LOAD:
-    case EVENT_NVML_HEAT:
+    case EVENT_CARD_LOAD:
+    case EVENT_CARD_HEAT:
     case EVENT_DISK:
         add_counter(writer, row);
         return;

@@ -34,7 +34,7 @@ static void add_decoding(const struct advice *advice)
             text_copy("Do that work once, ahead of training, or in workers if cores are idle."));
 }
 
-static void add_throttling(const struct advice *advice, const struct nvml_summary *nvml_gpu)
+static void add_throttling(const struct advice *advice, const struct card_summary *card)
 {
     static const char *const texts[THROTTLES][2] = {
         [THROTTLE_HEAT] = {"heat", "Have its cooling checked."},
@@ -43,7 +43,7 @@ static void add_throttling(const struct advice *advice, const struct nvml_summar
         [THROTTLE_BOARD] = {"its board limit or reliability policy",
                             "Try another GPU, and have this one checked if that is faster."}};
     for (int kind = 0; kind < THROTTLES; kind++) {
-        int64_t percent = nvml_gpu->throttled_percent[kind], clock = nvml_gpu->clock_percent;
+        int64_t percent = card->throttled_percent[kind], clock = card->clock_percent;
         if (percent < SIGNIFICANT_PERCENT ||
             (kind == THROTTLE_POWER_CAP && (clock == NOT_MEASURED || clock > LOW_CLOCK_PERCENT)))
             continue;
@@ -53,13 +53,13 @@ static void add_throttling(const struct advice *advice, const struct nvml_summar
             clock == NOT_MEASURED
                 ? text_copy("")
                 : text_format(", and ran at %lld%% of its highest clock", (long long)clock);
-        finding_add(
-            advice, "throttling", gain_unknown(slowing * percent_of(total->busy, total->span)),
-            text_format("GPU %lld of nvidia-smi was slowed by %s for %lld%% of the time%s.",
-                        (long long)nvml_gpu->index, texts[kind][0], (long long)percent, speed),
-            text_copy(texts[kind][1]))
+        finding_add(advice, "throttling",
+                    gain_unknown(slowing * percent_of(total->busy, total->span)),
+                    text_format("GPU %lld of nvidia-smi was slowed by %s for %lld%% of the time%s.",
+                                (long long)card->index, texts[kind][0], (long long)percent, speed),
+                    text_copy(texts[kind][1]))
             ->command = text_format("nvidia-smi -q -i %lld -d PERFORMANCE,TEMPERATURE,POWER",
-                                    (long long)nvml_gpu->index);
+                                    (long long)card->index);
         free(speed);
         return;
     }
@@ -69,8 +69,8 @@ void findings_of_gpu(const struct advice *advice)
 {
     add_copies(advice);
     add_decoding(advice);
-    ARRAY_FOR_EACH (nvml_gpu, advice->summary->nvml_gpus)
-        add_throttling(advice, nvml_gpu);
+    ARRAY_FOR_EACH (card, advice->summary->cards)
+        add_throttling(advice, card);
     if (advice->matters[CAUSE_OTHER_GPU])
         finding_add_plain(advice, CAUSE_OTHER_GPU,
                           text_copy("Give each GPU an equal share and a process of its own "

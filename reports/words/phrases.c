@@ -165,26 +165,31 @@ char *mount_phrase(const struct mount_summary *mount)
         (int)mount->busy_percent);
 }
 
-char *nvml_phrase(const struct nvml_summary *nvml_gpu)
+const char *driver_name(enum card_driver driver)
+{
+    return driver == DRIVER_AMDGPU ? "amdgpu" : "NVML";
+}
+
+char *card_phrase(const struct card_summary *card)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = checked(open_memstream(&text, &size));
-    fprintf(out, "GPU %lld (%s)", (long long)nvml_gpu->index, nvml_gpu->name);
-    if (nvml_gpu->busy_percent != NOT_MEASURED)
-        fprintf(out, ", %lld%% busy", (long long)nvml_gpu->busy_percent);
-    if (nvml_gpu->memory_used != NOT_MEASURED)
-        fprintf(out, ", %s of %s", units_bytes(nvml_gpu->memory_used).text,
-                units_bytes(nvml_gpu->memory_total).text);
-    if (nvml_gpu->watts != NOT_MEASURED)
-        fprintf(out, ", %lld W", (long long)nvml_gpu->watts);
-    if (nvml_gpu->celsius != NOT_MEASURED)
-        fprintf(out, ", up to %lld C", (long long)nvml_gpu->celsius);
-    if (nvml_gpu->throttled_percent[THROTTLE_HEAT] > 0 ||
-        nvml_gpu->throttled_percent[THROTTLE_HARDWARE] > 0 ||
-        nvml_gpu->throttled_percent[THROTTLE_BOARD] > 0)
+    fprintf(out, "GPU %lld (%s)", (long long)card->index, card->name);
+    if (card->busy_percent != NOT_MEASURED)
+        fprintf(out, ", %lld%% busy", (long long)card->busy_percent);
+    if (card->memory_used != NOT_MEASURED)
+        fprintf(out, ", %s of %s", units_bytes(card->memory_used).text,
+                units_bytes(card->memory_total).text);
+    if (card->watts != NOT_MEASURED)
+        fprintf(out, ", %lld W", (long long)card->watts);
+    if (card->celsius != NOT_MEASURED)
+        fprintf(out, ", up to %lld C", (long long)card->celsius);
+    if (card->throttled_percent[THROTTLE_HEAT] > 0 ||
+        card->throttled_percent[THROTTLE_HARDWARE] > 0 ||
+        card->throttled_percent[THROTTLE_BOARD] > 0)
         fputs(", throttled", out);
-    else if (nvml_gpu->throttled_percent[THROTTLE_POWER_CAP] > 0)
+    else if (card->throttled_percent[THROTTLE_POWER_CAP] > 0)
         fputs(", at its power cap", out);
     fclose(out);
     return text;

@@ -32,7 +32,8 @@ char *rank_spread_sentence(const struct summary *summary);
 
 char *window_phrase(const struct summary *summary);
 char *mount_phrase(const struct mount_summary *mount);
-char *nvml_phrase(const struct nvml_summary *nvml_gpu);
+const char *driver_name(enum card_driver driver);
+char *card_phrase(const struct card_summary *card);
 char *ending_phrase(const struct run_facts *run);
 
 /* NULL if the place had no asynchronous requests. */

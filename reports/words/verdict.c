@@ -40,7 +40,7 @@ char *verdict_answer(const struct verdict *verdict)
 static char *coarse_detail(const struct summary *summary)
 {
     const struct verdict *verdict = &summary->verdict;
-    const char *device = summary->nvml_gpus.count ? "The GPU" : "The trainer";
+    const char *device = summary->cards.count ? "The GPU" : "The trainer";
     double idle = percent_of(summary->total.idle, summary->total.span);
     if (verdict->input_bound != ANSWER_YES)
         return text_format("%s was idle %.0f%% of the time.", device, idle);

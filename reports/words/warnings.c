@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "words/names.h"
+#include "words/phrases.h"
 
 enum {
     MAX_WARNINGS_WITH_OTHER_RANKS = 12
@@ -46,13 +47,12 @@ static const struct wording {
         {.before = "GPU work was not traced, if there was any: CUPTI started, but reported no "
                    "kernel. If it is older than the GPU, give a newer one with --cupti. With --gpu "
                    "late, run for longer."},
-    [WARNING_NVML_ESTIMATE] =
-        {.before = "The idle time is NVML's estimate, and its causes are the trainer thread's."},
     [WARNING_TRAINER_STANDS_IN] =
         {.before = "No GPU work was recorded, so the trainer thread stands in for a GPU."},
     [WARNING_GPU_SHARED] = {.before = "Another program was using GPU ",
                             .value = NUMBER,
-                            .after = " of nvidia-smi too, and its work is not seen."},
+                            .after =
+                                " (as the driver numbers them) too, and its work is not seen."},
     [WARNING_GPU_IN_BURSTS] = {.before = "The GPU was traced for ",
                                .value = NUMBER,
                                .after = "% of this time, to spare the job, and the rest is "
@@ -115,8 +115,8 @@ static const struct wording {
                                        "From outside, iopf cannot see who waits for whom, which "
                                        "files are read, reads against writes, or decoding in the "
                                        "trainer itself. For those, start the job with 'iopf run'."},
-    [WARNING_NO_GPU_IN_NVML] =
-        {.before = "NVML shows no GPU of this job, so the trainer stands in for one."},
+    [WARNING_NO_CARD] =
+        {.before = "The driver shows no GPU of this job, so the trainer stands in for one."},
 };
 
 static char *plain_sentence(const struct warning *warning)
@@ -215,6 +215,10 @@ static char *sentence_of(const struct summary *summary, const struct warning *wa
     switch (warning->kind) {
     case WARNING_NO_STACKS:
         return no_stacks_sentence(warning);
+    case WARNING_CARD_ESTIMATE:
+        return text_format(
+            "The idle time is %s's estimate, and its causes are the trainer thread's.",
+            driver_name(summary->run.card_driver));
     case WARNING_BLIND_SPOT:
         return blind_spot_sentence(warning);
     case WARNING_CLOCKS_CORRECTED:

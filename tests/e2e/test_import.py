@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import traces
-from harness import IOPF, ROOT, in_slow_tier, iopf, report, share, verdict, warnings_of
+from harness import IOPF, ROOT, in_slow_tier, iopf, length_of, report, share, verdict, warnings_of
 
 REAL = Path(os.environ.get("IOPF_TRACES", ROOT.parent / "shared/traces"))
 needs_real_traces = pytest.mark.skipif(not REAL.is_dir(), reason=f"no real traces in {REAL}")
@@ -178,28 +178,91 @@ def test_an_nsight_export_without_nvtx():
     assert figures(imported("export")) == expected("nsys_2gpu_nccl.sqlite")
 
 
-def test_nsights_system_calls_explain_gaps():
-    process, millisecond = 100 << 24, 1_000_000
+def write_nsight_export(rows):
     with sqlite3.connect("export") as database:
         database.executescript("""
             CREATE TABLE StringIds(id, value);
-            INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel'), (3, 'pread64');
+            INSERT INTO StringIds VALUES (1, 'gemm'), (2, 'cudaLaunchKernel'), (3, 'pread64'),
+                (4, 'ncclDevKernel_AllReduce');
             CREATE TABLE OSRT_API(start, end, globalTid, nameId);
             CREATE TABLE CUPTI_ACTIVITY_KIND_RUNTIME(start, end, globalTid, correlationId, nameId);
             CREATE TABLE CUPTI_ACTIVITY_KIND_KERNEL(
                 start, end, globalPid, correlationId, deviceId, streamId, demangledName);
         """)
-        for step in range(1, 41):
-            at, thread = step * 10 * millisecond, process + 100
-            for table, row in {
-                "OSRT_API": (at - 4 * millisecond, at - 20_000, thread, 3),
-                "CUPTI_ACTIVITY_KIND_RUNTIME": (at - 10_000, at - 5000, thread, step, 2),
-                "CUPTI_ACTIVITY_KIND_KERNEL": (at, at + 6 * millisecond, process, step, 0, 7, 1),
-            }.items():
-                database.execute(f"INSERT INTO {table} VALUES {row}")
+        for table, row in rows:
+            database.execute(f"INSERT INTO {table} VALUES {row}")
+
+
+def nsight_steps(gpu, reads_ms=0, collective_ms=0):
+    """Steps of 10 ms, of which 6 are a kernel."""
+    process, millisecond = (100 + gpu) << 24, 1_000_000
+    for step in range(1, 41):
+        at, thread = step * 10 * millisecond, process + 100 + gpu
+        yield "CUPTI_ACTIVITY_KIND_RUNTIME", (at - 10_000, at - 5000, thread, step, 2)
+        yield "CUPTI_ACTIVITY_KIND_KERNEL", (at, at + 6 * millisecond, process, step, gpu, 7, 1)
+        if reads_ms:
+            yield "OSRT_API", (at - int(reads_ms * millisecond), at - 20_000, thread, 3)
+        if collective_ms:
+            times = (at + 6 * millisecond, at + int((6 + collective_ms) * millisecond))
+            yield "CUPTI_ACTIVITY_KIND_KERNEL", (*times, process, 0, gpu, 7, 4)
+
+
+def test_nsights_system_calls_explain_gaps():
+    write_nsight_export(nsight_steps(0, reads_ms=4))
     parsed = imported("export")
     assert verdict(parsed) == ("storage_read", True)
     assert share(parsed, "storage_read") == pytest.approx(40, abs=1)
+
+
+def test_nsights_processes_are_ranks():
+    waiting = [row for gpu in (0, 1, 2, 4, 5) for row in nsight_steps(gpu, collective_ms=4)]
+    write_nsight_export([*waiting, *nsight_steps(3, reads_ms=3.9, collective_ms=0.1)])
+    parsed = imported("export")
+    assert verdict(parsed) == ("storage_read", True)
+    assert [rank["rank"] for rank in parsed["ranks"] if rank["straggler"]] == [3]
+    assert parsed["verdict"]["input_share"] == pytest.approx(0.39, abs=0.01)
+
+
+@needs_real_traces
+def test_a_real_trace_from_rocprofv3():
+    trace = json.loads(gzip.decompress((REAL / "tracelens_rocprofv3.json.gz").read_bytes()))
+    [process] = trace["rocprofiler-sdk-tool"]
+    of_rccl = {
+        symbol["kernel_id"]
+        for symbol in process["kernel_symbols"]
+        if "ncclDev" in symbol["kernel_name"]
+    }
+    computing = length_of(
+        (kernel["start_timestamp"], kernel["end_timestamp"])
+        for kernel in process["buffer_records"]["kernel_dispatch"]
+        if kernel["dispatch_info"]["kernel_id"] not in of_rccl
+    )
+    span, busy = 15_122_023_494, 4_233_112_334
+    parsed = imported(REAL / "tracelens_rocprofv3.json.gz")
+    assert figures(parsed) == [[0, span, busy, span - busy, busy - computing]]
+    assert (parsed["devices"][0]["name"], parsed["verdict"]["input_bound"]) == (
+        "AMD Instinct MI350X",
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "form", [{}, {"indent": 2, "sort_keys": True}], ids=["as_written", "sorted"]
+)
+def test_rocprofs_ranges_copies_and_collectives(form):
+    parsed = imported(json.dumps(traces.rocprof(40, 4000, 5000, 200, 800), **form).encode())
+    [device] = parsed["devices"]
+    assert (device["index"], device["name"], device["busy_ns"]) == (1, "MI325X", 40 * 6_000_000)
+    assert (device["copy_only_ns"], device["collective_only_ns"]) == (40 * 200_000, 40 * 800_000)
+    assert verdict(parsed) == ("loader_other", True)
+    assert share(parsed, "loader_other") == pytest.approx(40, abs=1)
+
+
+def test_a_trace_from_rocprofv3_that_is_cut_short():
+    text = json.dumps(traces.rocprof(40, 4000, 5000, 200, 800))
+    parsed = imported(text[: text.index('"memory_copy"') - 30].encode())
+    assert parsed["devices"][0]["busy_ns"] == 40 * 5_800_000 - 800_000
+    assert "cut short" in warnings_of(parsed)
 
 
 @pytest.mark.parametrize("megabytes", [100, in_slow_tier(1000)])

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +12,8 @@ import pytest
 import rig
 import traces
 from harness import (
-    INPUT_CAUSES,
     IOPF,
     Recording,
-    from_conda,
-    in_slow_tier,
     iopf,
     query,
     report,
@@ -27,16 +23,13 @@ from harness import (
     warnings_of,
     words,
 )
-
-
-def ranks_job(data, backend, **settings):
-    defaults = {"data": str(data), "steps": 40, "step_ms": 15, "backend": backend}
-    return rig.command_of("ranks", {**defaults, **settings})
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+from rank_jobs import (
+    assert_rank_1_waits_for_its_disk,
+    free_port,
+    merge,
+    ranks_job,
+    stragglers,
+)
 
 
 def start_ranks(data, size=2, prefixes=(), **settings):
@@ -52,77 +45,10 @@ def start_ranks(data, size=2, prefixes=(), **settings):
     ]
 
 
-def merge(*paths):
-    result = iopf("merge", "-o", "job.sqlite", *(paths or sorted(Path().glob("rank-*.sqlite*"))))
-    assert result.returncode == 0, result.stderr
-    return report("job.sqlite")
-
-
 def merged_job(data, **settings):
     """Returns the job's report, and each rank's own stopwatch."""
     truths = [json.loads(rank.communicate(timeout=60)[0]) for rank in start_ranks(data, **settings)]
     return merge(), truths
-
-
-def stragglers(parsed):
-    return [rank["rank"] for rank in parsed["ranks"] if rank["straggler"]]
-
-
-def percent(device, cause):
-    return 100 * device["idle_causes_ns"][cause] / device["span_ns"]
-
-
-def assert_rank_1_waits_for_its_disk(parsed):
-    assert verdict(parsed) == ("storage_read", True)
-    assert stragglers(parsed) == [1]
-    assert (parsed["run"]["rank"], parsed["ranks"][1]["host"]) == (1, socket.gethostname())
-    first, second = parsed["devices"]
-    assert percent(second, "storage_read") > 30
-    waiting = percent(first, "other_rank") + 100 * first["collective_only_ns"] / first["span_ns"]
-    loading = sum(percent(second, cause) for cause in INPUT_CAUSES)
-    assert waiting == pytest.approx(loading, abs=12)
-
-
-def assert_no_rank_is_blamed(parsed):
-    assert parsed["verdict"]["input_bound"] is False
-    assert [rank["rank"] for rank in parsed["ranks"]] == [0, 1]
-    assert stragglers(parsed) == []
-
-
-@pytest.fixture
-def slow_rank(matrix_data, slow_disk):
-    return {"by_rank": {"1": {"data": str(slow_disk(matrix_data, seek_ms=16))}}}
-
-
-@pytest.fixture(params=["one_slow_disk", in_slow_tier("fast_disks")])
-def storage(request):
-    if request.param == "one_slow_disk":
-        return request.getfixturevalue("slow_rank"), assert_rank_1_waits_for_its_disk
-    return {"step_ms": 60, "steps": 30}, assert_no_rank_is_blamed
-
-
-def test_iopf_around_torchrun(matrix_data, storage):
-    settings, check = storage
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
-    torchrun += ["--master-addr", "127.0.0.1", "--master-port", free_port()]
-    job = ranks_job(matrix_data, "gloo", workers=1, **settings)[1:]
-    one_task_of_srun = {"SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "1", "SLURM_JOB_ID": "77"}
-    variables = {**rig.environment(), **one_task_of_srun, "GLOO_SOCKET_IFNAME": "lo"}
-    parsed = Recording([*torchrun, *job], env=variables).report()
-    check(parsed)
-    assert parsed["run"]["job"] == "77"
-
-
-@pytest.mark.slow
-def test_iopf_inside_horovods_launcher(matrix_data, storage):
-    settings, check = storage
-    programs = from_conda("horovod=0.28.1", "pytorch-cpu", "mpich", "python=3.9") / "bin"
-    job = ranks_job(matrix_data, "horovod", workers=1, **settings)[1:]
-    launcher = [programs / "mpirun", "-hosts", "127.0.0.1", "-n", 2]
-    command = [*launcher, IOPF, "run", "-o", "rank-%r.sqlite", "--", programs / "python", *job]
-    result = run(command, env=rig.environment())
-    assert result.returncode == 0, result.stderr
-    check(merge())
 
 
 def test_on_gpus_the_others_wait_in_collectives(matrix_data, slow_rank):
@@ -139,6 +65,10 @@ def test_on_gpus_the_others_wait_in_collectives(matrix_data, slow_rank):
     assert run(["sh", "-c", finding["command"]], env=variables).returncode == 0
     assert report("merged.sqlite")["devices"] == parsed["devices"]
     assert before == [path.read_bytes() for path in sorted(Path().glob("rank-*"))]
+
+    straggler = report("rank-1.sqlite")
+    assert verdict(straggler) == ("storage_read", True)
+    assert straggler["what_if"] != [] and "merge_ranks" not in rig.finding_ids(straggler)
 
     reads = "SELECT sum(reads) FROM files WHERE path LIKE '%/class-%'"
     assert query("job.sqlite", reads) == [(2 * 40 * 4 * 2,)]

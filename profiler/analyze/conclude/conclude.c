@@ -1,20 +1,20 @@
 #include "analyze/conclude/conclude.h"
 
+#include "analyze/conclude/card_devices.h"
 #include "analyze/conclude/coverage.h"
 #include "analyze/conclude/data_set.h"
-#include "analyze/conclude/nvml_devices.h"
 #include "analyze/conclude/overhead.h"
 #include "analyze/conclude/phases.h"
 #include "analyze/conclude/slow_code.h"
 #include "analyze/conclude/uncertainty.h"
 #include "analyze/conclude/verdict.h"
 
-/* With no traced GPU, those that NVML measured replace the trainer that stood in. */
-static device_list choose_devices(const struct evidence *evidence, const nvml_list *nvml)
+/* With no traced GPU, those that the driver measured replace the trainer that stood in. */
+static device_list choose_devices(const struct evidence *evidence, const card_list *nvml)
 {
     device_list traced = evidence->attribution->idle.devices;
     device_list estimated =
-        evidence->survey->gpus.count ? (device_list){0} : nvml_estimate_devices(nvml, traced.items);
+        evidence->survey->gpus.count ? (device_list){0} : card_estimate_devices(nvml, traced.items);
     if (estimated.count == 0)
         return traced;
     device_list_free(&traced);
@@ -79,12 +79,12 @@ struct summary conclude(const struct evidence *evidence, int64_t rank)
                               .places = attribution->storage.places,
                               .files = attribution->storage.files,
                               .mounts = attribution->storage.mounts,
-                              .nvml_gpus = nvml_summarize(survey, window->range),
+                              .cards = card_summarize(survey, window->range),
                               .metric = metric_summarize(&survey->metric, window->range)};
     summary.run.rank = rank;
-    summary.devices = choose_devices(evidence, &summary.nvml_gpus);
+    summary.devices = choose_devices(evidence, &summary.cards);
     if (summary.chart)
-        nvml_add_to_chart(summary.chart, survey, &summary);
+        card_add_to_chart(summary.chart, survey, &summary);
 
     struct uncertainty uncertainty = uncertainty_find(evidence);
     struct device_total total = verdict_sum_devices(&summary.devices);

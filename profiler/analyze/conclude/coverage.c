@@ -83,11 +83,11 @@ static void warn_of_gpus(struct coverage *coverage, const struct survey *survey,
                       survey->gpu_failure);
     warn_if(coverage, survey->gpu_trace_is_empty && !survey->gpu_failure, WARNING_GPU_TRACE_EMPTY);
     warn_if(coverage, survey->gpus.count == 0,
-            summary->devices.items[0].is_sampled ? WARNING_NVML_ESTIMATE
+            summary->devices.items[0].is_sampled ? WARNING_CARD_ESTIMATE
                                                  : WARNING_TRAINER_STANDS_IN);
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        if (nvml_gpu->is_shared)
-            coverage_warn(coverage, WARNING_GPU_SHARED, nvml_gpu->index, NULL);
+    ARRAY_FOR_EACH (card, summary->cards)
+        if (card->is_shared)
+            coverage_warn(coverage, WARNING_GPU_SHARED, card->index, NULL);
     const struct tracing_summary *tracing = &summary->tracing;
     if (tracing->traced_share < 1)
         coverage_warn(coverage, WARNING_GPU_IN_BURSTS, llrint(ceil(100 * tracing->traced_share)),

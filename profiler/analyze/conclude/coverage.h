@@ -6,5 +6,5 @@
 /* Whether enough went unseen for a whole loader to be hidden. */
 bool coverage_may_miss_a_loader(const struct evidence *evidence);
 
-/* Needs the summary's devices, NVML figures, metric and uncertainty. */
+/* Needs the summary's devices, cards, metric and uncertainty. */
 struct coverage coverage_find(const struct evidence *evidence, const struct summary *summary);

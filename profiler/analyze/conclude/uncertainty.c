@@ -92,10 +92,8 @@ static bool is_too_short(const struct evidence *evidence)
 static bool may_wait_busily(const struct survey *survey)
 {
     int64_t launcher = survey->innermost.launcher;
-    bool has_untraced_gpu =
-        survey->gpus.count == 0 &&
-        (survey->gpu_failure || survey->gpu_trace_is_empty || survey->nvml_gpus.count > 0);
-    return has_untraced_gpu || (launcher != LAUNCHER_TORCHRUN && launcher != LAUNCHER_SLURM);
+    return (survey->gpus.count == 0 && (has_untraced_gpu(survey) || survey->cards.count > 0)) ||
+           (launcher != LAUNCHER_TORCHRUN && launcher != LAUNCHER_SLURM);
 }
 
 struct uncertainty uncertainty_find(const struct evidence *evidence)

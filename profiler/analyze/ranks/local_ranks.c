@@ -71,6 +71,9 @@ static void pass_on(void *context, const struct event *event)
     struct event copy = *event;
     if (event->kind == EVENT_WAIT && !shows_thread(local, event->wait.waker))
         copy.wait.waker = 0;
+    if (event->kind == EVENT_CARD_LOAD && event->card_load.holder &&
+        shown_with(local, event->card_load.holder) != local->shown)
+        copy.card_load.own_processes = 0;
     if (event->kind == EVENT_NOTE && event->note.key == NOTE_KERNEL_DEVICE_BYTES)
         copy.note.value = 0;
     if (event->kind == EVENT_NOTE && event->note.key == NOTE_KERNEL_BYTES_READ)

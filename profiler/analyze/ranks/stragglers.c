@@ -65,10 +65,9 @@ static double others_waiting(const struct summary *job, const struct rank_summar
 }
 
 /* Such a rank is not held up by any other, seen or not. */
-static bool waits_for_nobody(const struct summary *rank)
+static bool waits_for_nobody(const struct summary *rank, const struct device_summary *device)
 {
     const struct device_time *time = &rank->total;
-    const struct device_summary *device = rank->devices.items;
     int64_t waiting = time->collective_only + time->idle_causes[CAUSE_HOST_WAIT] +
                       time->idle_causes[CAUSE_UNKNOWN];
     if (rank->detail.uncertainty.may_wait_busily)
@@ -84,12 +83,12 @@ struct rank_verdict stragglers_judge(struct summary *job, const struct job_ranks
                                      size_t slowest)
 {
     const struct rank_summary *rank = &job->ranks.items[slowest];
-    struct rank_verdict verdict = {.slowest = slowest,
-                                   .cause = cause_of_delay(&rank->time),
-                                   .waiting_percent = others_waiting(job, rank),
-                                   .absent = find_absent(job),
-                                   .sets_pace =
-                                       waits_for_nobody(&ranks->list.items[slowest].summary)};
+    struct rank_verdict verdict = {
+        .slowest = slowest,
+        .cause = cause_of_delay(&rank->time),
+        .waiting_percent = others_waiting(job, rank),
+        .absent = find_absent(job),
+        .sets_pace = waits_for_nobody(&ranks->list.items[slowest].summary, job->devices.items)};
     bool is_one_file =
         rank->recording == 0 && job->ranks.items[job->ranks.count - 1].recording == 0;
     verdict.needs_merge = verdict.absent.count > 0 && is_one_file && !verdict.sets_pace;

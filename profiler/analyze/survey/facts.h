@@ -173,8 +173,9 @@ struct gpu_facts {
     struct range active;
 };
 
-/* NVML's readings of one GPU over some time. The doubles are sums of figure times nanoseconds. */
-struct nvml_sample {
+/* The driver's readings of one GPU over some time. The doubles are sums of figure times
+ * nanoseconds. */
+struct card_sample {
     struct range time;
     int64_t readings;
     double measured, busy; /* the time for which there is a utilisation, and the busy part of it */
@@ -183,12 +184,12 @@ struct nvml_sample {
     int64_t memory, celsius, own_processes, other_processes; /* the highest */
 };
 
-struct nvml_facts {
+struct card_facts {
     char *name; /* NULL if there is no such GPU */
     int64_t uuid[2];
     int64_t memory;
-    struct nvml_sample first; /* from before the job could use it */
-    ARRAY(struct nvml_sample) samples;
+    struct card_sample first; /* from before the job could use it */
+    ARRAY(struct card_sample) samples;
     int64_t readings_per_sample; /* grows, to bound memory */
 };
 
@@ -228,9 +229,10 @@ struct survey {
     bool damaged;
     char *gpu_failure;
     int64_t gpu_kernels, gpu_other_works; /* that CUPTI timed */
-    bool gpu_trace_is_empty;              /* CUPTI ran to the end, and timed no kernel */
-    int64_t gpu_cut_off_at;               /* where the last GPU work begins to go missing, or 0 */
-    ARRAY(struct thread_facts) threads;   /* by number, like the next four; 0 is a blank */
+    bool opened_rocm;
+    bool gpu_trace_is_empty;            /* CUPTI ran to the end, and timed no kernel */
+    int64_t gpu_cut_off_at;             /* where the last GPU work begins to go missing, or 0 */
+    ARRAY(struct thread_facts) threads; /* by number, like the next four; 0 is a blank */
     ARRAY(struct process_facts) processes;
     ARRAY(struct mount_facts) mounts;
     ARRAY(struct surveyed_file) files;
@@ -238,7 +240,7 @@ struct survey {
     ARRAY(struct gpu_binding) gpu_bindings;
     ARRAY(struct gpu_facts) gpus; /* those that did work */
     range_list losses;
-    ARRAY(struct nvml_facts) nvml_gpus; /* by NVML's numbers */
+    ARRAY(struct card_facts) cards; /* by the driver's numbers */
     struct table links;
     struct table peers, receipts;
     struct connections connections;
@@ -285,6 +287,11 @@ static inline bool is_in_rank(const struct survey *survey, const struct process_
 {
     return process->rank_label.ranks == survey->innermost.ranks &&
            process->rank_label.launcher == survey->innermost.launcher;
+}
+
+static inline bool has_untraced_gpu(const struct survey *survey)
+{
+    return survey->gpu_failure || survey->gpu_trace_is_empty || survey->opened_rocm;
 }
 
 /* Such as a decoder or curl, which a worker starts for a sample or a shard. */

@@ -3,6 +3,7 @@
 #include "analyze/survey/gpu_pauses.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "store/kernel_names.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -79,14 +80,10 @@ static void add_work(struct survey *survey, const struct event *event)
     }
 }
 
-/* A name is mangled in a recording, and plain in an imported trace. */
 static void name_kernel(struct kernel_facts *kernel, const char *name)
 {
-    /* NCCL's releases put different words between the two, as in ncclSymkDevKernel. */
-    const char *nccl = strstr(name, "nccl");
-    kernel->is_collective = (nccl && strstr(nccl, "Kernel")) || strstr(name, "rccl_main_kernel");
-    kernel->is_decoder = strstr(name, "nvjpeg") || strstr(name, "nvimgcodec") ||
-                         strstr(name, "N4dali") || strstr(name, "dali::");
+    kernel->is_collective = kernel_is_collective(name);
+    kernel->is_decoder = kernel_is_decoder(name);
 }
 
 void gpus_survey_event(struct survey *survey, const struct event *event)

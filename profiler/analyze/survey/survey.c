@@ -1,11 +1,11 @@
 #include "analyze/survey/survey.h"
 
+#include "analyze/survey/card_samples.h"
 #include "analyze/survey/data_use.h"
 #include "analyze/survey/gpu_pauses.h"
 #include "analyze/survey/gpus.h"
 #include "analyze/survey/marks.h"
 #include "analyze/survey/mounts.h"
-#include "analyze/survey/nvml_samples.h"
 #include "analyze/survey/peers.h"
 #include "analyze/survey/stacks.h"
 #include "base/text.h"
@@ -306,10 +306,10 @@ static void survey_event(void *context, const struct event *event)
     case EVENT_METRIC:
         metric_add(&survey->metric, event->end, event->metric);
         break;
-    case EVENT_NVML_GPU:
-    case EVENT_NVML_LOAD:
-    case EVENT_NVML_HEAT:
-        nvml_survey_event(survey, event);
+    case EVENT_CARD:
+    case EVENT_CARD_LOAD:
+    case EVENT_CARD_HEAT:
+        card_survey_event(survey, event);
         break;
     case EVENT_GPU_STATUS:
     case EVENT_GPU_DEVICE:
@@ -430,7 +430,7 @@ void survey_free(struct survey *survey)
             free(*name);
         free(survey->blind[kind].names.items);
     }
-    nvml_survey_free(survey);
+    card_survey_free(survey);
     connections_finish(&survey->connections);
     table_free(&survey->receipts, free);
     table_free(&survey->peers, free);

@@ -1,9 +1,11 @@
 """One rank of a job that joins the others after each step.
 
-"backend" is "gloo", "horovod", or "sockets", which needs no framework and so starts quickly.
-"by_rank" holds the settings that differ for a rank.
+"backend" is "gloo", "horovod", "open_mpi", or "sockets", which needs no framework and so
+starts quickly. "by_rank" holds the settings that differ for a rank.
 """
 
+import atexit
+import ctypes
 import json
 import os
 import select
@@ -11,8 +13,15 @@ import socket
 import sys
 import time
 
-rank = int(os.environ.get("RANK") or os.environ["PMI_RANK"])
-size = int(os.environ.get("WORLD_SIZE") or os.environ["PMI_SIZE"])
+NAMES = [
+    ("RANK", "WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+]
+rank, size = next(
+    [int(os.environ[name]) for name in pair] for pair in NAMES if pair[0] in os.environ
+)
 asked = json.loads(sys.argv[1])
 sys.argv[1] = json.dumps({**asked, **asked.get("by_rank", {}).get(str(rank), {})})
 
@@ -26,6 +35,7 @@ def with_torch():
     gradient = torch.zeros(1000)
     if given["backend"] == "gloo":
         torch.distributed.init_process_group("gloo")
+        atexit.register(torch.distributed.destroy_process_group)
         return lambda: torch.distributed.all_reduce(gradient)
     import horovod.torch as horovod
 
@@ -33,10 +43,17 @@ def with_torch():
     return lambda: horovod.allreduce(gradient, name="gradient")
 
 
+def with_open_mpi():
+    mpi = ctypes.CDLL("libmpi.so.40", ctypes.RTLD_GLOBAL)
+    mpi.MPI_Init(None, None)
+    atexit.register(mpi.MPI_Finalize)
+    return lambda: mpi.MPI_Barrier(mpi.ompi_mpi_comm_world)
+
+
 def connect():
     while True:
         try:
-            return socket.create_connection(("127.0.0.1", given["port"]))
+            return socket.create_connection((given.get("first_host", "127.0.0.1"), given["port"]))
         except ConnectionRefusedError:
             select.select([], [], [], 0.01)  # libfaketime breaks time.sleep()
 
@@ -45,7 +62,7 @@ def with_sockets():
     if rank:
         first = connect()
         return lambda: (first.send(b"."), first.recv(1))
-    server = socket.create_server(("127.0.0.1", given["port"]))
+    server = socket.create_server((given.get("first_host", "127.0.0.1"), given["port"]))
     others = [server.accept()[0] for _ in range(size - 1)]
     return lambda: ([other.recv(1) for other in others], [other.send(b".") for other in others])
 
@@ -73,8 +90,9 @@ def torch_batches():
     return make_loader(Samples())
 
 
-is_plain = given["backend"] == "sockets"
-join = with_sockets() if is_plain else with_torch()
+plain_joins = {"sockets": with_sockets, "open_mpi": with_open_mpi}
+is_plain = given["backend"] in plain_joins
+join = plain_joins.get(given["backend"], with_torch)()
 trainer = Trainer()
 join()
 for step, _ in enumerate(plain_batches() if is_plain else torch_batches(), 1):

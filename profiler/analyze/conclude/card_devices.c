@@ -1,39 +1,39 @@
-#include "analyze/conclude/nvml_devices.h"
+#include "analyze/conclude/card_devices.h"
 
-#include "analyze/survey/nvml_samples.h"
+#include "analyze/survey/card_samples.h"
 #include "base/units.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
-static bool is_named_as_the_jobs(const struct survey *survey, const struct nvml_facts *nvml_gpu)
+static bool is_named_as_the_jobs(const struct survey *survey, const struct card_facts *card)
 {
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
-        if (binding->active.end &&
-            memcmp(binding->uuid, nvml_gpu->uuid, sizeof nvml_gpu->uuid) == 0)
+        if (binding->active.end && memcmp(binding->uuid, card->uuid, sizeof card->uuid) == 0)
             return true;
-    return nvml_sum_within(nvml_gpu, (struct range){0, INT64_MAX}).own_processes > 0;
+    return card_sum_within(card, (struct range){0, INT64_MAX}).own_processes > 0;
 }
 
-static bool was_taken_up(const struct nvml_facts *nvml_gpu, struct range window)
+static bool was_taken_up(const struct card_facts *card, struct range window)
 {
-    return nvml_gpu->first.other_processes == 0 && nvml_gpu->first.memory >= 0 &&
-           nvml_sum_within(nvml_gpu, window).memory - nvml_gpu->first.memory >= CONTEXT_BYTES;
+    return card->first.other_processes == 0 && card->first.memory >= 0 &&
+           card_sum_within(card, window).memory - card->first.memory >= CONTEXT_BYTES;
 }
 
-/* In a container NVML's process numbers mean nothing. A GPU that was free at the launch and then
- * taken up is the job's, unless only some of several were, which could be another job's doing. */
+/* In a container the driver's process numbers mean nothing. A GPU that was free at the launch and
+ * then taken up is the job's, unless only some of several were, which could be another job's doing.
+ * One rank cannot tell which of several is its own. */
 static bool can_be_told_by_memory(const struct survey *survey, struct range window)
 {
     size_t taken = 0;
-    ARRAY_FOR_EACH (nvml_gpu, survey->nvml_gpus) {
-        if (is_named_as_the_jobs(survey, nvml_gpu))
+    ARRAY_FOR_EACH (card, survey->cards) {
+        if (is_named_as_the_jobs(survey, card))
             return false;
-        taken += was_taken_up(nvml_gpu, window);
+        taken += was_taken_up(card, window);
     }
-    return (survey->gpu_failure || survey->gpu_trace_is_empty) &&
-           (taken == 1 || taken == survey->nvml_gpus.count);
+    return has_untraced_gpu(survey) &&
+           (taken == 1 || (taken == survey->cards.count && survey->run.ranks <= 1));
 }
 
 static int64_t mean_of(double sum, double time)
@@ -41,28 +41,30 @@ static int64_t mean_of(double sum, double time)
     return sum > 0 && time > 0 ? llround(fmin(sum / time, INT32_MAX)) : NOT_MEASURED;
 }
 
-static struct nvml_summary summarize(const struct nvml_facts *nvml_gpu, int64_t index,
-                                     struct range window)
+static struct card_summary summarize(const struct card_facts *card, enum card_driver driver,
+                                     int64_t index, struct range window)
 {
-    struct nvml_sample sum = nvml_sum_within(nvml_gpu, window);
-    struct nvml_sample settled =
-        nvml_sum_within(nvml_gpu, (struct range){window.start + NVML_LAG_NS, window.end});
+    struct card_sample sum = card_sum_within(card, window);
+    struct card_sample settled =
+        card_sum_within(card, (struct range){window.start + CARD_LAG_NS, window.end});
     double time = (double)range_length(sum.time);
-    struct nvml_summary result = {
+    struct card_summary result = {
         .index = index,
-        .name = text_copy(nvml_gpu->name),
-        .busy_percent = settled.measured >= NVML_LAG_NS
+        .name = text_copy(card->name),
+        .busy_percent = settled.measured >= CARD_LAG_NS
                             ? llround(100 * settled.busy / settled.measured)
                             : NOT_MEASURED,
         .memory_used = sum.memory,
-        .memory_total = nvml_gpu->memory,
+        .memory_total = card->memory,
         .celsius = sum.celsius,
         .watts = mean_of(sum.watts, time),
         .clock_percent = mean_of(sum.clock, time),
-        .is_shared = sum.other_processes > 0 &&
-                     (sum.own_processes > 0 || nvml_gpu->first.other_processes > 0)};
+        .is_shared =
+            sum.other_processes > 0 && (sum.own_processes > 0 || card->first.other_processes > 0)};
     for (int kind = 0; kind < THROTTLES; kind++)
-        result.throttled_percent[kind] = MAX(mean_of(100 * sum.throttled[kind], time), 0);
+        result.throttled_percent[kind] = driver == DRIVER_AMDGPU
+                                             ? NOT_MEASURED
+                                             : MAX(mean_of(100 * sum.throttled[kind], time), 0);
     return result;
 }
 
@@ -81,19 +83,18 @@ static void find_idle_shares(const struct device_time *trainer, double idle, dou
     }
 }
 
-static struct device_summary device_of(const struct nvml_summary *nvml_gpu,
+static struct device_summary device_of(const struct card_summary *card,
                                        const struct device_summary *trainer)
 {
     struct device_summary device = {.is_gpu = true,
                                     .is_sampled = true,
-                                    .index = nvml_gpu->index,
-                                    .name = text_copy(nvml_gpu->name),
+                                    .index = card->index,
+                                    .name = text_copy(card->name),
                                     .time.span = trainer->time.span,
                                     .rank = trainer->rank};
     double shares[CAUSES];
     find_idle_shares(&trainer->time,
-                     (double)trainer->time.span * (double)(100 - nvml_gpu->busy_percent) / 100,
-                     shares);
+                     (double)trainer->time.span * (double)(100 - card->busy_percent) / 100, shares);
     ARRAY_FOR_EACH (source, trainer->intervals) {
         struct interval *interval = ARRAY_ADD(device.intervals);
         *interval = *source;
@@ -112,33 +113,34 @@ static struct device_summary device_of(const struct nvml_summary *nvml_gpu,
     return device;
 }
 
-nvml_list nvml_summarize(const struct survey *survey, struct range window)
+card_list card_summarize(const struct survey *survey, struct range window)
 {
-    nvml_list gpus = {0};
+    card_list gpus = {0};
     bool by_memory = can_be_told_by_memory(survey, window);
-    ARRAY_FOR_EACH (nvml_gpu, survey->nvml_gpus)
-        if (nvml_gpu->name &&
-            (by_memory ? was_taken_up(nvml_gpu, window) : is_named_as_the_jobs(survey, nvml_gpu)))
-            *ARRAY_ADD(gpus) = summarize(nvml_gpu, nvml_gpu - survey->nvml_gpus.items, window);
+    ARRAY_FOR_EACH (card, survey->cards)
+        if (card->name &&
+            (by_memory ? was_taken_up(card, window) : is_named_as_the_jobs(survey, card)))
+            *ARRAY_ADD(gpus) =
+                summarize(card, survey->run.card_driver, card - survey->cards.items, window);
     return gpus;
 }
 
-device_list nvml_estimate_devices(const nvml_list *gpus, const struct device_summary *trainer)
+device_list card_estimate_devices(const card_list *gpus, const struct device_summary *trainer)
 {
     device_list devices = {0};
     /* A process may hold a GPU that it never uses. */
-    ARRAY_FOR_EACH (nvml_gpu, *gpus)
-        if (nvml_gpu->busy_percent > 0 && !nvml_gpu->is_shared)
-            *ARRAY_ADD(devices) = device_of(nvml_gpu, trainer);
+    ARRAY_FOR_EACH (card, *gpus)
+        if (card->busy_percent > 0 && !card->is_shared)
+            *ARRAY_ADD(devices) = device_of(card, trainer);
     return devices;
 }
 
 static void add_utilisation(struct chart *chart, const struct survey *survey, int64_t index)
 {
-    const struct nvml_facts *nvml_gpu = &survey->nvml_gpus.items[index];
+    const struct card_facts *card = &survey->cards.items[index];
     struct chart_series series = {.gpu = index};
     double busy = 0, measured = 0;
-    ARRAY_FOR_EACH (sample, nvml_gpu->samples) {
+    ARRAY_FOR_EACH (sample, card->samples) {
         if (range_overlap(sample->time, chart->window) == 0)
             continue;
         busy += sample->busy;
@@ -149,15 +151,15 @@ static void add_utilisation(struct chart *chart, const struct survey *survey, in
             busy = measured = 0;
         }
     }
-    *ARRAY_ADD(chart->nvml_gpus) = series;
+    *ARRAY_ADD(chart->cards) = series;
 }
 
-void nvml_add_to_chart(struct chart *chart, const struct survey *survey,
+void card_add_to_chart(struct chart *chart, const struct survey *survey,
                        const struct summary *summary)
 {
-    ARRAY_FOR_EACH (nvml_gpu, summary->nvml_gpus)
-        if (chart->nvml_gpus.count < CHART_DEVICES)
-            add_utilisation(chart, survey, nvml_gpu->index);
+    ARRAY_FOR_EACH (card, summary->cards)
+        if (chart->cards.count < CHART_DEVICES)
+            add_utilisation(chart, survey, card->index);
     ARRAY_FOR_EACH (device, summary->devices)
         if (device->is_sampled && device - summary->devices.items < CHART_DEVICES)
             chart_add_coarse_lane(
