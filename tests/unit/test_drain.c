@@ -44,13 +44,16 @@ static int open_bench(void **state)
     setenv(SPOOL_VARIABLE, bench->arena.path, 1);
     bench->drain = drain_new(&bench->arena, 1, receive, bench);
     bench->sorted = true;
-    return !spool_attach();
+    assert_true(spool_attach());
+    /* ThreadSanitizer goes by addresses, so both sides must use one mapping. */
+    munmap(spool, spool_bytes(bench->arena.chunk_count));
+    spool = bench->arena.spool;
+    return 0;
 }
 
 static int close_bench(void **state)
 {
     struct bench *bench = *state;
-    munmap(spool, sizeof *spool + bench->arena.chunk_count * sizeof *spool->chunks);
     drain_free(bench->drain);
     arena_destroy(&bench->arena);
     free(bench);
