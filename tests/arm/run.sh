@@ -34,14 +34,14 @@ make_system() {
 
 # Debian has no kernel with such pages.
 make_kernel() {
-    tar -xf /usr/src/linux-source-6.12.tar.xz -C "$work/linux" --strip-components 1
+    [[ -f $work/linux/Makefile ]] || tar -xf /usr/src/linux-source-6.12.tar.xz -C "$work/linux" --strip-components 1
     make -s -C "$work/linux" -j "$(nproc)" ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu- \
         KCONFIG_ALLCONFIG="$root/tests/arm/kernel.config" allnoconfig Image
 }
 
 kernel=$work/linux/arch/arm64/boot/Image
 [[ -d $ARM_SYSTEM ]] || make_system
-[[ -f $kernel ]] || make_kernel
+[[ $kernel -nt $root/tests/arm/kernel.config ]] || make_kernel
 cuda_headers=("$root"/.venv/lib/python3*/site-packages/nvidia/cu13/include)
 build "$work/iopf" --toolchain "$root/packaging/aarch64.cmake" -DIOPF_TESTS=ON -DIOPF_WERROR=ON \
     -DIOPF_CUDA_HEADERS="${cuda_headers[0]}"

@@ -29,6 +29,13 @@ class Glibc:
         own_headers = run([COMPILER, "-print-file-name=include"]).stdout.strip()
         self.flags = [
             *(f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64"),
-            *("-nostdinc", "-isystem", own_headers, "-isystem", f"{root}/usr/include"),
+            *(
+                "-static-libgcc",
+                "-nostdinc",
+                "-isystem",
+                own_headers,
+                "-isystem",
+                f"{root}/usr/include",
+            ),
         ]
         self.loader = [f"{root}/lib64/{LOADER}", "--library-path", f"{root}/lib64"]
