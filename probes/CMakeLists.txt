@@ -19,7 +19,7 @@ endfunction()
 add_probe(iopf-io
     io/aio.c io/descriptors.c io/epoll.c io/links.c io/loading.c io/paths.c io/programs.c io/python.c
     io/real.c cuda/redirect.c
-    io/sockets.c io/streams.c io/syscalls.c io/task.c io/ticks.c io/transfers.c io/uring.c io/waits.c
+    io/sockets.c io/streams.c io/sums.c io/syscalls.c io/task.c io/ticks.c io/transfers.c io/uring.c io/waits.c
     io/wrappers.c cuda/handover.c marks/marks.c marks/nvtx.c)
 target_link_options(iopf-io PRIVATE -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/io/versions.map)
 set_target_properties(iopf-io PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/io/versions.map)

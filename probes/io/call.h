@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/descriptors.h"
+#include "io/sums.h"
 #include "io/task.h"
 #include "io/ticks.h"
 
@@ -16,20 +17,28 @@ struct call {
 #define UNTIMED ((struct call){0})
 
 /* Fresh counters on entry keep an earlier block from being charged to this call. */
+HOT uint64_t call_start_time(void)
+{
+    uint64_t now = ticks_now();
+    return task_refresh_usage(now) ? ticks_now() : now;
+}
+
 static inline struct call call_begin(void)
 {
     if (!spool_is_recording())
         return UNTIMED;
-    uint64_t now = ticks_now();
-    return (struct call){task_refresh_usage(now) ? ticks_now() : now};
+    sums_close();
+    return (struct call){call_start_time()};
 }
 
-static inline struct call call_begin_on(int number)
+HOT struct call call_begin_on(int number)
 {
     if (!spool_is_recording() || number < 0)
         return UNTIMED;
     struct descriptor descriptor = descriptor_get(number);
-    return (struct call){call_begin().start, descriptor};
+    if (descriptor.kind != DESCRIPTOR_FILE)
+        sums_close();
+    return (struct call){call_start_time(), descriptor};
 }
 
 static inline bool call_is_long(const struct call *call, uint64_t end)

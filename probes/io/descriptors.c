@@ -12,15 +12,10 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-enum {
-    KIND_BITS = 3,
-    PAGE_ENTRIES = 4096,
-};
-
-/* Each entry is tag << KIND_BITS | kind. Pages after the first are mapped when they are needed,
- * since `ulimit -v` counts unused memory too. */
-static _Atomic uint32_t first_page[PAGE_ENTRIES];
-static _Atomic uint32_t *_Atomic pages[DESCRIPTOR_LIMIT / PAGE_ENTRIES];
+/* Pages after the first are mapped when they are needed, since `ulimit -v` counts unused memory
+ * too. */
+_Atomic uint32_t descriptors_first_page[DESCRIPTOR_PAGE_ENTRIES];
+static _Atomic uint32_t *_Atomic pages[DESCRIPTOR_LIMIT / DESCRIPTOR_PAGE_ENTRIES];
 static _Atomic unsigned highest_used;
 static _Atomic uint32_t last_tag;
 
@@ -116,20 +111,20 @@ static bool is_in_table(int number)
 /* NULL if its page has not been needed. */
 static inline _Atomic uint32_t *entry_of(unsigned number)
 {
-    if (number < PAGE_ENTRIES)
-        return &first_page[number];
-    _Atomic uint32_t *page = pages[number / PAGE_ENTRIES];
-    return page ? &page[number % PAGE_ENTRIES] : NULL;
+    if (number < DESCRIPTOR_PAGE_ENTRIES)
+        return &descriptors_first_page[number];
+    _Atomic uint32_t *page = pages[number / DESCRIPTOR_PAGE_ENTRIES];
+    return page ? &page[number % DESCRIPTOR_PAGE_ENTRIES] : NULL;
 }
 
 static void add_page(int number)
 {
-    long page = SYSCALL(SYS_mmap, 0, sizeof first_page, PROT_READ | PROT_WRITE,
+    long page = SYSCALL(SYS_mmap, 0, sizeof descriptors_first_page, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     _Atomic uint32_t *none = NULL;
-    if (page > 0 &&
-        !atomic_compare_exchange_strong(&pages[number / PAGE_ENTRIES], &none, (void *)page))
-        SYSCALL(SYS_munmap, page, sizeof first_page);
+    if (page > 0 && !atomic_compare_exchange_strong(&pages[number / DESCRIPTOR_PAGE_ENTRIES], &none,
+                                                    (void *)page))
+        SYSCALL(SYS_munmap, page, sizeof descriptors_first_page);
 }
 
 static void store(int number, enum descriptor_kind kind, uint32_t tag)
@@ -143,7 +138,7 @@ static void store(int number, enum descriptor_kind kind, uint32_t tag)
     while ((unsigned)number > highest &&
            !atomic_compare_exchange_weak(&highest_used, &highest, (unsigned)number))
         ;
-    atomic_store_explicit(entry, tag << KIND_BITS | kind, memory_order_release);
+    atomic_store_explicit(entry, tag << DESCRIPTOR_KIND_BITS | kind, memory_order_release);
 }
 
 struct descriptor descriptor_peek(int number)
@@ -152,13 +147,13 @@ struct descriptor descriptor_peek(int number)
         return (struct descriptor){DESCRIPTOR_OTHER, {number, 0}};
     _Atomic uint32_t *place = entry_of((unsigned)number);
     uint32_t entry = place ? atomic_load_explicit(place, memory_order_acquire) : DESCRIPTOR_UNSEEN;
-    return (struct descriptor){entry & ((1 << KIND_BITS) - 1), {number, entry >> KIND_BITS}};
+    return descriptor_of_entry(number, entry);
 }
 
 static struct descriptor_ref new_opening(int number)
 {
     return (struct descriptor_ref){number, (atomic_fetch_add(&last_tag, 1) + 1) &
-                                               (UINT32_MAX >> KIND_BITS)};
+                                               (UINT32_MAX >> DESCRIPTOR_KIND_BITS)};
 }
 
 /* Files and sockets are entered only once the collector has their names. */
@@ -264,7 +259,7 @@ static __attribute__((noinline)) struct descriptor identify(int number)
     return descriptor_peek(number);
 }
 
-struct descriptor descriptor_get(int number)
+struct descriptor descriptor_find(int number)
 {
     struct descriptor known = descriptor_peek(number);
     return known.kind == DESCRIPTOR_UNSEEN ? identify(number) : known;

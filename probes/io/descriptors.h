@@ -36,8 +36,33 @@ static inline bool descriptor_is_named(struct descriptor descriptor)
 /* What is known already. */
 struct descriptor descriptor_peek(int number);
 
+enum {
+    DESCRIPTOR_KIND_BITS = 3,
+    DESCRIPTOR_PAGE_ENTRIES = 4096,
+};
+
+/* Each entry is a tag, and below it the kind. */
+extern __attribute__((
+    visibility("hidden"))) _Atomic uint32_t descriptors_first_page[DESCRIPTOR_PAGE_ENTRIES];
+
+static inline struct descriptor descriptor_of_entry(int number, uint32_t entry)
+{
+    return (struct descriptor){entry & ((1 << DESCRIPTOR_KIND_BITS) - 1),
+                               {number, entry >> DESCRIPTOR_KIND_BITS}};
+}
+
+struct descriptor descriptor_find(int number);
+
 /* Identifies the descriptor if need be. */
-struct descriptor descriptor_get(int number);
+HOT struct descriptor descriptor_get(int number)
+{
+    uint32_t entry =
+        (unsigned)number < DESCRIPTOR_PAGE_ENTRIES
+            ? atomic_load_explicit(&descriptors_first_page[number], memory_order_acquire)
+            : 0;
+    struct descriptor known = descriptor_of_entry(number, entry);
+    return known.kind != DESCRIPTOR_UNSEEN ? known : descriptor_find(number);
+}
 
 /* Completes and writes the record of a successful open. */
 void descriptor_opened(int number, struct path_record *record, const char *path);

@@ -1,5 +1,6 @@
 #include "io/links.h"
 
+#include "io/sums.h"
 #include "io/task.h"
 #include "io/ticks.h"
 #include "shared/arch.h"
@@ -68,6 +69,7 @@ static struct spool_link *slot_of(uint64_t key, int copy)
 
 void link_post(uint64_t key)
 {
+    sums_close();
     uint64_t now = ticks_now();
     task_refresh_usage(now);
     for (int copy = 0; copy < SPOOL_LINK_COPIES; copy++) {

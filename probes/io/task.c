@@ -3,6 +3,7 @@
 #include "io/descriptors.h"
 #include "io/links.h"
 #include "io/python.h"
+#include "io/sums.h"
 #include "io/ticks.h"
 #include "marks/marks.h"
 #include "runtime/clock.h"
@@ -15,6 +16,7 @@
 
 enum {
     USAGE_PERIOD_NS = 1000000,
+    LONGEST_VFORK_CPU_NS = 10000000,
     /* glibc allocates to set a thread-specific key beyond these. */
     KEYS_WITHOUT_ALLOCATION = 32,
 };
@@ -35,17 +37,18 @@ static struct {
 struct thread_state {
     struct spool_writer writer;
     uint64_t last_time;
-    uint64_t last_usage;
-    uint64_t bytes_seen;
+    uint64_t last_cpu;
     uint32_t child_image; /* between fork's handlers; 0 if the collector has not heard of it */
     bool announced;
 };
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct thread_state thread;
+_Thread_local struct task_counts task_counts;
 
 /* The collector sorts by time, so a thread's stamps must rise strictly. */
 static void put_in_order(struct record *record)
 {
+    sums_close();
     if (record->time <= thread.last_time)
         record->time = thread.last_time + 1;
     thread.last_time = record->time;
@@ -95,33 +98,40 @@ void task_write_file_call(struct file_record *record)
     spool_write_inline(&thread.writer, &record->head, sizeof *record, NULL);
 }
 
+struct sum_record *task_write_sum(struct sum_record *record)
+{
+    return (struct sum_record *)spool_write_inline(&thread.writer, &record->head, sizeof *record,
+                                                   NULL);
+}
+
+void task_has_reached(uint64_t time)
+{
+    thread.last_time = time > thread.last_time ? time : thread.last_time;
+}
+
+/* The CPU clock of a vfork child starts afresh, which mostly saves asking the kernel. */
+static bool is_own_clock(uint64_t cpu_ns)
+{
+    return (thread.last_cpu >= LONGEST_VFORK_CPU_NS && cpu_ns >= thread.last_cpu) ||
+           task_owns_memory();
+}
+
 void task_record_usage(uint64_t now)
 {
     struct usage_record record = {{RECORD_USAGE, .time = now}, clock_thread_cpu()};
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
     record.blocks_read = (uint64_t)usage.ru_inblock;
-    record.bytes_seen = thread.bytes_seen;
+    record.bytes_seen = task_counts.bytes_seen;
     record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
     record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
     record.major_faults = (uint32_t)usage.ru_majflt;
-    if (!task_owns_memory())
+    if (!is_own_clock(record.cpu_ns))
         return;
-    thread.last_usage = now;
+    task_counts.usage_due = now + USAGE_PERIOD_NS;
     TASK_WRITE(&record, NULL);
-}
-
-bool task_refresh_usage(uint64_t now)
-{
-    if (now < thread.last_usage + USAGE_PERIOD_NS)
-        return false;
-    task_record_usage(now);
-    return true;
-}
-
-void task_saw_bytes(long bytes)
-{
-    thread.bytes_seen += bytes > 0 ? (uint64_t)bytes : 0;
+    sums_weigh(record.cpu_ns - thread.last_cpu);
+    thread.last_cpu = record.cpu_ns;
 }
 
 void task_record_hidden_io(enum record_hidden_io way)
@@ -194,6 +204,8 @@ static void begin_image(uint32_t image)
     process.announced = false;
     process.directory_recorded = false;
     thread = (struct thread_state){0};
+    task_counts = (struct task_counts){0};
+    summing = (struct summing){0};
     if (spool_is_recording())
         task_record_usage(ticks_now());
 }

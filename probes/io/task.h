@@ -12,13 +12,35 @@ bool task_write(struct record *record, size_t size, const char *text);
 /* The same for the commonest record, whose size is then a constant. */
 void task_write_file_call(struct file_record *record);
 
-/* Records the thread's counters, unless that was done in the last millisecond.
- * Returns whether it did. */
-bool task_refresh_usage(uint64_t now);
+/* Returns its place in the spool, or NULL. */
+struct sum_record *task_write_sum(struct sum_record *record);
+
+/* The thread's next record must come after that time. */
+void task_has_reached(uint64_t time);
+
+/* What every call looks at. */
+extern _Thread_local __attribute__((tls_model("initial-exec"))) struct task_counts {
+    uint64_t usage_due;
+    uint64_t bytes_seen;
+} task_counts;
+
 void task_record_usage(uint64_t now);
 
+/* Records the thread's counters, unless that was done in the last millisecond.
+ * Returns whether it did. */
+static inline bool task_refresh_usage(uint64_t now)
+{
+    if (now < task_counts.usage_due)
+        return false;
+    task_record_usage(now);
+    return true;
+}
+
 /* Counts bytes that the kernel counts too, so that the two can be compared. */
-void task_saw_bytes(long bytes);
+static inline void task_saw_bytes(long bytes)
+{
+    task_counts.bytes_seen += bytes > 0 ? (uint64_t)bytes : 0;
+}
 
 /* The thread is about to end, or to become another program. */
 void task_end(void);

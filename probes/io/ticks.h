@@ -21,7 +21,7 @@ static inline uint64_t ticks_scaled(uint64_t ticks, uint64_t scale)
     return (uint64_t)((unsigned __int128)ticks * scale >> 32);
 }
 
-static inline uint64_t ticks_now(void)
+HOT uint64_t ticks_now(void)
 {
     uint64_t scale = tick_clock.scale, ticks = scale ? arch_ticks() : 0;
     return scale && ticks - tick_clock.set_at < tick_clock.trusted

@@ -11,14 +11,13 @@ static void record_file_call(const struct call *call, uint64_t end, enum record_
         {RECORD_FILE, .time = end},        call->start, call->descriptor.ref, offset,
         result > 0 ? (uint64_t)result : 0, operation};
     task_write_file_call(&record);
+    if (call->descriptor.kind == DESCRIPTOR_FILE && operation != RECORD_OP_SEEK)
+        sums_follow(&record);
     call_finish(call, end);
 }
 
-void receive_end(const struct call *call, ssize_t result, off_t offset)
+void receive_record(const struct call *call, uint64_t end, ssize_t result, off_t offset)
 {
-    if (!call->start)
-        return;
-    uint64_t end = ticks_now();
     bool took_from_pipe = call->descriptor.kind == DESCRIPTOR_PIPE && result > 0;
     if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_READ, result, offset);
@@ -29,13 +28,6 @@ void receive_end(const struct call *call, ssize_t result, off_t offset)
         TASK_WRITE(&record, NULL);
         call_finish(call, end);
     }
-}
-
-void read_end(const struct call *call, ssize_t result, off_t offset)
-{
-    if (call->start)
-        task_saw_bytes(result);
-    receive_end(call, result, offset);
 }
 
 struct call write_begin(int number)
@@ -51,6 +43,8 @@ void write_end(const struct call *call, ssize_t result, off_t offset)
     if (!call->start)
         return;
     uint64_t end = ticks_now();
+    if (sums_add(call->descriptor.ref, RECORD_OP_WRITE, call->start, end, result, offset))
+        return;
     if (descriptor_is_named(call->descriptor)) {
         record_file_call(call, end, RECORD_OP_WRITE, result, offset);
     } else if (call_is_long(call, end)) {
@@ -76,7 +70,8 @@ void quiet_call_end(const struct call *call, enum record_operation operation)
 void seek_end(int number, off_t position)
 {
     struct descriptor descriptor = descriptor_peek(number);
-    if (descriptor.kind != DESCRIPTOR_FILE || !spool_is_recording())
+    if (descriptor.kind != DESCRIPTOR_FILE || !spool_is_recording() ||
+        sums_add_seek(descriptor.ref))
         return;
     uint64_t now = ticks_now();
     record_file_call(&(struct call){now, descriptor}, now, RECORD_OP_SEEK, 0, position);

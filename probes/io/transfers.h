@@ -9,10 +9,24 @@ enum {
     AT_POSITION = -1
 };
 
-void read_end(const struct call *call, ssize_t result, off_t offset);
+void receive_record(const struct call *call, uint64_t end, ssize_t result, off_t offset);
 
-/* The same, for calls whose bytes the kernel leaves out of rchar. */
-void receive_end(const struct call *call, ssize_t result, off_t offset);
+/* For reads whose bytes the kernel leaves out of rchar. */
+HOT void receive_end(const struct call *call, ssize_t result, off_t offset)
+{
+    if (!call->start)
+        return;
+    uint64_t end = ticks_now();
+    if (!sums_add(call->descriptor.ref, RECORD_OP_READ, call->start, end, result, offset))
+        receive_record(call, end, result, offset);
+}
+
+HOT void read_end(const struct call *call, ssize_t result, off_t offset)
+{
+    if (call->start)
+        task_saw_bytes(result);
+    receive_end(call, result, offset);
+}
 
 struct call write_begin(int number);
 void write_end(const struct call *call, ssize_t result, off_t offset);

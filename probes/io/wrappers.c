@@ -31,10 +31,9 @@ struct real_function {
     _Atomic unsigned generation;
 };
 
-static inline void *real_function(struct real_function *cache, const char *name,
-                                  unsigned generation)
+HOT void *real_function(struct real_function *cache, const char *name, unsigned generation)
 {
-    if (!cache->address || cache->generation != generation) {
+    if (__builtin_expect(!cache->address || cache->generation != generation, false)) {
         cache->address = real_function_find(name);
         cache->generation = generation;
     }

@@ -14,7 +14,7 @@ struct spool_writer {
 };
 
 /* NULL until spool_attach() has succeeded. */
-extern struct spool *spool;
+extern __attribute__((visibility("hidden"))) struct spool *spool;
 extern char spool_path[];
 
 /* Maps the spool that the environment names. On failure the probe stays off. */
@@ -59,10 +59,9 @@ static inline unsigned char *spool_advance_lease(struct spool_writer *writer, ui
     return chunk->data + CHUNK_USED(state);
 }
 
-/* spool_write(), for a caller whose size is a constant. */
-static inline __attribute__((always_inline)) bool spool_write_inline(struct spool_writer *writer,
-                                                                     const struct record *record,
-                                                                     size_t size, const char *text)
+/* spool_write(), for a caller whose size is a constant. Returns the copy, or NULL. */
+HOT struct record *spool_write_inline(struct spool_writer *writer, const struct record *record,
+                                      size_t size, const char *text)
 {
     enum {
         LOOK_AHEAD_BYTES = 256
@@ -72,7 +71,7 @@ static inline __attribute__((always_inline)) bool spool_write_inline(struct spoo
     size_t total = (size + text_size + (text != NULL) + 7) & ~(size_t)7;
     unsigned char *slot = spool_advance_lease(writer, total, total);
     if (!slot && !(slot = spool_reserve_in_new_chunk(writer, total)))
-        return false;
+        return NULL;
     /* The collector's core had these lines last, and the next exchange would wait for them. */
     __builtin_prefetch(slot + LOOK_AHEAD_BYTES, 1);
     struct record *head = (struct record *)slot;
@@ -84,5 +83,5 @@ static inline __attribute__((always_inline)) bool spool_write_inline(struct spoo
     /* Release: the collector takes a record as whole once it sees the kind. */
     atomic_store_explicit(&head->kind, atomic_load_explicit(&record->kind, memory_order_relaxed),
                           memory_order_release);
-    return true;
+    return head;
 }

@@ -95,4 +95,7 @@ static inline unsigned long arch_ticks(void)
     raw_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
+/* For the few steps of a cached read, which a call would make a third dearer. */
+#define HOT static inline __attribute__((always_inline))
+
 #define EXPORT __attribute__((visibility("default")))

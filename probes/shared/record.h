@@ -17,7 +17,7 @@
 #define PRELOAD_FILE_NAME "libiopf-preload.so"
 #define SHIM_FILE_NAME "libiopf-io.so"
 #define ROCM_DEVICE "/dev/kfd"
-#define SPOOL_MAGIC UINT64_C(0x3530707366706f69) /* "iopfsp05" */
+#define SPOOL_MAGIC UINT64_C(0x3630707366706f69) /* "iopfsp06" */
 
 enum {
     SPOOL_CHUNK_BYTES = 16384,
@@ -116,6 +116,8 @@ enum record_kind {
     RECORD_PATH,
     RECORD_DUP,
     RECORD_FILE,
+    RECORD_SUM,
+    RECORD_OPEN_SUM, /* one that its thread still adds to */
     RECORD_WAIT,
     RECORD_RING_SUBMIT,
     RECORD_RING_COMPLETE,
@@ -231,6 +233,20 @@ struct file_record {
     int64_t offset; /* -1: the file's position */
     uint64_t bytes : 56;
     uint64_t operation : 8;
+};
+
+/* Brief reads or writes that follow a file_record of the same kind and descriptor. Its time is the
+ * last one's end. It is kept up to date in the spool, so that a kill loses none of them. */
+struct sum_record {
+    struct record head;
+    uint64_t start;
+    struct descriptor_ref descriptor;
+    int64_t offset; /* of the first, or -1 as above */
+    uint64_t bytes;
+    uint64_t time_in_calls;
+    uint32_t count;
+    uint16_t operation;
+    uint16_t is_scattered; /* one did not begin where the last ended */
 };
 
 enum record_wait {

@@ -117,7 +117,7 @@ void player_done(struct player *player, int64_t result)
         player->last_error = result == -EBADF ? ENOENT : (int)-result;
     } else if (kind == REQUEST_READ) {
         player->bytes += result;
-        histogram_add(&player->reads, taken);
+        histogram_add(&player->reads, taken, 1);
     }
     player->owed_ns += player->pace * (double)workload_pause_after(
                                           player->lane, player->position++ % player->lane->count);

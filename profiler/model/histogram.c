@@ -22,12 +22,12 @@ static int64_t middle_of(size_t bucket)
     return (int64_t)((2 * (bucket % STEPS + STEPS) + 1) << shift) / 2;
 }
 
-void histogram_add(struct histogram *histogram, int64_t value)
+void histogram_add(struct histogram *histogram, int64_t value, int64_t count)
 {
     size_t bucket = bucket_of(value);
-    ++*ARRAY_AT(histogram->buckets, bucket);
-    histogram->count++;
-    histogram->sum += (double)value;
+    *ARRAY_AT(histogram->buckets, bucket) += count;
+    histogram->count += count;
+    histogram->sum += (double)value * (double)count;
 }
 
 static int64_t percentile(const struct histogram *histogram, int percent)

@@ -9,7 +9,7 @@ struct histogram {
     ARRAY(int64_t) buckets;
 };
 
-void histogram_add(struct histogram *histogram, int64_t value);
+void histogram_add(struct histogram *histogram, int64_t value, int64_t count);
 void histogram_merge(struct histogram *sum, const struct histogram *more);
 struct latency histogram_latency(const struct histogram *histogram);
 void histogram_free(struct histogram *histogram);

@@ -256,6 +256,7 @@
 #define POSSIBLE_REMAINDER_PERCENT 20
 /* What the shim adds to a call, and to read a thread's counters; see docs/overhead.md. */
 #define RECORD_COST_NS 100
+#define SUMMED_CALL_COST_NS 25
 #define COUNTERS_COST_NS 700
 
 /* Storage */

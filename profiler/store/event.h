@@ -11,6 +11,7 @@
 enum {
     RUN_FORMAT_VERSION = 2,
     EVENT_VALUES = 6,
+    EVENT_MAX_SUMMED = 1 << 20,
     EVENT_MAX_ID = 1 << 24,
     /* File numbers are reused: each means the path of the latest EVENT_FILE that gave it. */
     EVENT_MAX_FILE = 1 << 18,
@@ -59,6 +60,8 @@ enum event_kind {
     EVENT_SERVER_READS,  /* a mount's calls to its file server from start to end, whoever made them
                           */
     EVENT_SERVER_METADATA, /* the same for opens, look-ups and attributes */
+    EVENT_SUM, /* brief reads or writes of one file, from the first one's start to the last one's
+                  end */
     EVENT_KINDS,
 };
 
@@ -247,6 +250,11 @@ struct event {
             int64_t depth; /* requests in flight in its process, with this one */
         } call;            /* also EVENT_REQUEST */
         struct {
+            int64_t operation, file, bytes,
+                offset; /* as in `call`; scattered ones have no offset */
+            int64_t time_in_calls, count;
+        } sum;
+        struct {
             int64_t outcome, waker, queue, bytes;
             int64_t since_woken; /* -1 if not known */
             int64_t is_poll;     /* it was for any of several descriptors */
@@ -355,4 +363,38 @@ struct event {
 static inline int64_t connection_or_offset(int64_t other)
 {
     return ~other;
+}
+
+static inline bool event_is_on_file(const struct event *event)
+{
+    return event->kind == EVENT_CALL || event->kind == EVENT_REQUEST || event->kind == EVENT_SUM;
+}
+
+/* How many calls such an event stands for. */
+static inline int64_t event_calls(const struct event *event)
+{
+    return event->kind == EVENT_SUM && event->sum.count > 0 ? event->sum.count : 1;
+}
+
+static inline int64_t event_time_in_calls(const struct event *event)
+{
+    return event->kind == EVENT_SUM ? event->sum.time_in_calls : event->end - event->start;
+}
+
+/* One of a sum's calls, as if they were alike and evenly spread. */
+static inline struct event event_call_of_sum(const struct event *sum, int64_t index)
+{
+    int64_t count = event_calls(sum), share = sum->sum.bytes / count, rest = sum->sum.bytes % count;
+    int64_t start = sum->start + (sum->end - sum->start) / count * index;
+    int64_t before = share * index + (index < rest ? index : rest);
+    bool has_offset = sum->sum.offset >= 0 && sum->sum.offset <= INT64_MAX - before;
+    return (struct event){.kind = EVENT_CALL,
+                          .time = sum->time,
+                          .start = start,
+                          .end = start + sum->sum.time_in_calls / count,
+                          .thread = sum->thread,
+                          .call = {.operation = sum->sum.operation,
+                                   .file = sum->sum.file,
+                                   .bytes = share + (index < rest),
+                                   .offset = has_offset ? sum->sum.offset + before : -1}};
 }

@@ -147,7 +147,7 @@ static void pass_on(void *context, const struct event *event)
     struct reading *reading = context;
     if (event->kind == EVENT_FILE)
         reading->is_named[event->file.id] = true;
-    if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
+    if (event_is_on_file(event))
         name_file(reading, (size_t)event->call.file);
     reading->handle(reading->context, event);
 }

@@ -97,6 +97,7 @@ struct reader {
     void *context;
     ARRAY(struct owner) threads, processes;
     text_array paths, kernels;
+    int64_t summed; /* the calls in the sum that is being written, or 0 */
     char *function; /* the latest one's name */
 };
 
@@ -199,6 +200,15 @@ static const char *write_details(const struct event *event, char text[512])
 static void make_row(void *context, const struct event *event)
 {
     struct reader *reader = context;
+    if (event->kind == EVENT_SUM) {
+        reader->summed = event_calls(event);
+        for (int64_t index = 0; index < reader->summed; index++) {
+            struct event call = event_call_of_sum(event, index);
+            make_row(reader, &call);
+        }
+        reader->summed = 0;
+        return;
+    }
     struct owner thread = *ARRAY_AT(reader->threads, event->thread);
     bool names_process = event->kind == EVENT_PROCESS || event->kind == EVENT_PROCESS_CPU ||
                          event->kind == EVENT_RANK;
@@ -215,6 +225,10 @@ static void make_row(void *context, const struct event *event)
     row.pid = id ? process.pid : NOT_MEASURED;
     row.tid = event->thread ? thread.tid : NOT_MEASURED;
     row.details = write_details(event, details);
+    if (reader->summed) {
+        sprintf(details, "{\"summed\":%lld}", (long long)reader->summed);
+        row.details = details;
+    }
     describe(reader, event, &row);
     reader->handle(reader->context, &row);
 }

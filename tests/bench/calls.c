@@ -1,6 +1,7 @@
 /* The overhead benchmark's workloads. Each prints its own figures as JSON.
  *
  *   calls reads FILE COUNT THREADS     4 KiB at random offsets
+ *   calls turns FILE COUNT THREADS     the same, in brief turns with libc's own pread
  *   calls files FOLDER COUNT READS     open, stat, read and close; see path_of()
  *   calls threads FILE COUNT           that many threads each read once, and stay
  *   calls fork|exec - COUNT
@@ -22,18 +23,20 @@ enum {
     BLOCK = 4096,
     FILES_IN_FOLDER = 1000,
     MAX_THREADS = 4096,
+    READS_IN_TURN = 5000,
     LAUNCHES_IN_BURST = 100,
 };
 
 static const char *target;
 static long count, extra;
 static int file;
+static _Atomic int64_t added_cpu;
 static pthread_barrier_t all_have_read;
 
-static int64_t now(void)
+static int64_t time_on(clockid_t clock)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
 }
 
@@ -50,23 +53,44 @@ static long figure_of(pid_t pid, const char *name, const char *key)
     return strtol(strstr(text, key) + strlen(key), NULL, 10);
 }
 
-static void *read_at_random(void *seed)
+static int64_t read_at_random(__typeof__(&pread) read_at, uint64_t *state, uint64_t blocks,
+                              long reads)
 {
     char data[BLOCK];
-    uint64_t state = (uintptr_t)seed, blocks = (uint64_t)lseek(file, 0, SEEK_END) / BLOCK;
-    for (long done = 0; done < count / extra; done++) {
-        state = state * UINT64_C(6364136223846793005) + 1;
-        if (pread(file, data, BLOCK, (off_t)(((state >> 32) * blocks >> 32) * BLOCK)) != BLOCK)
+    int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
+    for (long done = 0; done < reads; done++) {
+        *state = *state * UINT64_C(6364136223846793005) + 1;
+        if (read_at(file, data, BLOCK, (off_t)(((*state >> 32) * blocks >> 32) * BLOCK)) != BLOCK)
             err(1, "%s", target);
+    }
+    return time_on(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+static void *read_throughout(void *seed)
+{
+    read_at_random(pread, &(uint64_t){(uintptr_t)seed}, (uint64_t)lseek(file, 0, SEEK_END) / BLOCK,
+                   count / extra);
+    return NULL;
+}
+
+/* Two processes differ by more than a cheap tracer costs, so one compares the two ways itself. */
+static void *read_in_turns(void *seed)
+{
+    __typeof__(&pread) bare = dlsym(dlopen("libc.so.6", RTLD_NOW), "pread");
+    uint64_t state = (uintptr_t)seed, blocks = (uint64_t)lseek(file, 0, SEEK_END) / BLOCK;
+    for (long left = count / extra; left > 0; left -= READS_IN_TURN) {
+        long reads = left < READS_IN_TURN ? left : READS_IN_TURN;
+        added_cpu += read_at_random(pread, &state, blocks, reads);
+        added_cpu -= read_at_random(bare, &state, blocks, reads);
     }
     return NULL;
 }
 
-static long run_reads(void)
+static long run_reads(void *(*read_all)(void *seed))
 {
     static pthread_t threads[MAX_THREADS];
     for (long index = 0; index < extra; index++)
-        pthread_create(&threads[index], NULL, read_at_random, (void *)index);
+        pthread_create(&threads[index], NULL, read_all, (void *)index);
     for (long index = 0; index < extra; index++)
         pthread_join(threads[index], NULL);
     return count / extra * extra;
@@ -154,9 +178,11 @@ int main(int words, char **word)
     extra = words > 4 ? strtol(word[4], NULL, 10) : 1;
     file = open(target, O_RDONLY);
     long parent_cpu = figure_of(getppid(), "schedstat", ""), calls = 2 * count;
-    int64_t start = now(), time = 0;
+    int64_t start = time_on(CLOCK_MONOTONIC), time = 0;
     if (strcmp(word[1], "reads") == 0)
-        calls = run_reads();
+        calls = run_reads(read_throughout);
+    else if (strcmp(word[1], "turns") == 0)
+        calls = run_reads(read_in_turns);
     else if (strcmp(word[1], "files") == 0)
         calls = run_files();
     else if (strcmp(word[1], "threads") == 0)
@@ -165,13 +191,14 @@ int main(int words, char **word)
         time = run_kernels();
     else
         calls = run_children(strcmp(word[1], "exec") == 0);
-    time = time ? time : now() - start;
+    time = time ? time : time_on(CLOCK_MONOTONIC) - start;
     long memory = figure_of(getpid(), "status", "RssAnon:");
     memory += figure_of(getpid(), "status", "RssFile:") + figure_of(getpid(), "status", "VmPTE:");
     usleep(50000); /* for the collector to catch up */
     printf("{\"calls\": %ld, \"time_ns\": %lld, \"memory_kib\": %ld, \"parent_cpu_ns\": %ld, "
-           "\"parent_peak_kib\": %ld, \"ended_ns\": %lld}\n",
+           "\"parent_peak_kib\": %ld, \"added_cpu_ns\": %lld, \"ended_ns\": %lld}\n",
            calls, (long long)time, memory, figure_of(getppid(), "schedstat", "") - parent_cpu,
-           figure_of(getppid(), "status", "VmHWM:"), (long long)now());
+           figure_of(getppid(), "status", "VmHWM:"), (long long)added_cpu,
+           (long long)time_on(CLOCK_MONOTONIC));
     return 0;
 }

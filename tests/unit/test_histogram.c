@@ -16,7 +16,7 @@ static void percentiles_match_a_sort_within_the_stated_error(void **state)
         int64_t values[VALUES];
         for (int index = 0; index < VALUES; index++) {
             values[index] = random_below(INT64_C(1) << bits);
-            histogram_add(&histogram, values[index]);
+            histogram_add(&histogram, values[index], 1);
         }
         qsort(values, VALUES, sizeof *values, ascending);
         struct latency latency = histogram_latency(&histogram);

@@ -74,24 +74,32 @@ static bool is_work(const struct sample *sample, bool is_helper)
 
 typedef ARRAY(const struct sample *) sample_list;
 
+static void add_work_samples(sample_list *found, const struct timelines *timelines, int64_t thread,
+                             int64_t representative, struct range range)
+{
+    bool is_helper =
+        thread != representative && thread_facts(timelines->survey, thread)->data.reads == 0;
+    bool fetches_in_background = role_of(timelines->roles, thread)->representative != thread &&
+                                 is_led_by_main_thread(timelines->survey, thread);
+    FOR_EACH_SAMPLE (sample, &timelines->threads[thread].samples, range)
+        if ((is_work(sample, is_helper) || sample->awaits_download) &&
+            !(fetches_in_background && sample->blocked_on == BLOCKED_ON_NETWORK))
+            *ARRAY_ADD(*found) = sample;
+}
+
+/* Of a worker's whole process, or of a thread beside the trainer and the pools there. */
 static sample_list work_samples(const struct timelines *timelines, int64_t representative,
                                 struct range range)
 {
     sample_list found = {0};
-    int64_t process = thread_facts(timelines->survey, representative)->process;
-    ARRAY_FOR_EACH (thread, timelines->processes[process].remembered) {
-        bool is_helper =
-            *thread != representative && thread_facts(timelines->survey, *thread)->data.reads == 0;
-        const struct thread_role *role = role_of(timelines->roles, *thread);
-        if (role->representative != representative && !role->is_pool_thread)
-            continue;
-        bool fetches_in_background =
-            role->representative != *thread && is_led_by_main_thread(timelines->survey, *thread);
-        FOR_EACH_SAMPLE (sample, &timelines->threads[*thread].samples, range)
-            if ((is_work(sample, is_helper) || sample->awaits_download) &&
-                !(fetches_in_background && sample->blocked_on == BLOCKED_ON_NETWORK))
-                *ARRAY_ADD(found) = sample;
-    }
+    const struct process_timelines *process =
+        &timelines->processes[thread_facts(timelines->survey, representative)->process];
+    const number_list *others =
+        trainer_of(timelines->roles, representative) ? &process->pool : &process->remembered;
+    add_work_samples(&found, timelines, representative, representative, range);
+    ARRAY_FOR_EACH (thread, *others)
+        if (*thread != representative)
+            add_work_samples(&found, timelines, *thread, representative, range);
     return found;
 }
 

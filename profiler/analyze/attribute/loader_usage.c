@@ -87,7 +87,7 @@ void loader_meter_add_event(struct loader_meter *meter, const struct event *even
         meter->hands_over[role_of(meter->roles, event->wait.waker)->representative] = true;
     if (event->kind == EVENT_MARK)
         result->marked_batches += by_trainer && event->mark.kind == MARK_END && event->mark.value;
-    if (event->kind != EVENT_CALL && event->kind != EVENT_REQUEST)
+    if (!event_is_on_file(event))
         return;
     if (event->call.operation == OP_MAP && target.is_memory)
         result->shared_segments += trainer_of(meter->roles, event->thread) != 0;
@@ -95,10 +95,10 @@ void loader_meter_add_event(struct loader_meter *meter, const struct event *even
         event->call.operation == OP_READ || (event->call.operation == OP_MAP && !target.is_memory);
     if (!reads || !target.place || !by_trainer || (target.is_network && target.is_output))
         return;
-    result->trainer_reads++;
+    result->trainer_reads += event_calls(event);
     add_amount(&result->trainer_bytes, event->call.bytes);
     if (meter->timelines->threads[event->thread].span == SPAN_NONE) {
-        result->unmarked_reads++;
+        result->unmarked_reads += event_calls(event);
         add_amount(&result->unmarked_bytes, event->call.bytes);
     }
 }

@@ -1,19 +1,22 @@
 #include "analyze/attribute/producers.h"
 
+#include "analyze/attribute/lifetimes.h"
 #include "base/units.h"
 
 #include <sys/param.h>
 
 #define PROFILE_STEP_NS (100 * MILLISECOND) /* waits this close share a profile */
 
+/* A profile of very busy threads is kept for longer, by this much for each piece that it took. */
+#define KEPT_FOR_A_PIECE_NS (20 * MICROSECOND)
+
 enum {
     PROFILES_KEPT = 16,
-    MAX_DEPTH = 4
-};
-
-struct producer {
-    int64_t representative;
-    struct range life;
+    FEWEST_COSTLY_PIECES = 1 << 14,
+    MAX_DEPTH = 4,
+    /* Of more producers on one queue, a sample is looked at for each wait. */
+    MAX_CANDIDATES = 128,
+    SAMPLED_CANDIDATES = 32,
 };
 
 /* The producers that ever ended one thread's waits on one queue. */
@@ -21,9 +24,8 @@ struct queue {
     struct queue_key {
         int64_t waiter, queue;
     } key;
-    ARRAY(struct producer) producers; /* by the start of their lives */
-    size_t begun;
-    ARRAY(struct producer) alive;
+    struct lifetimes producers;
+    struct producer last_busiest;
 };
 
 struct profile {
@@ -35,7 +37,9 @@ struct representative {
     int64_t id;
     int64_t last_hand_off;
     int64_t batch_time;
-    struct profile profiles[PROFILES_KEPT];
+    struct profile *profiles[PROFILES_KEPT];
+    struct profile *costly; /* the latest that is kept for longer, or NULL */
+    int64_t costly_until;
 };
 
 struct producers {
@@ -48,6 +52,7 @@ struct producers {
     struct table queue_pairs; /* a waiter, and a representative that feeds it through a queue */
     struct queue detached;
     size_t representatives_at_last_sweep;
+    int64_t pieces; /* looked at so far */
 };
 
 static struct queue *find_queue(const struct producers *producers, int64_t waiter, int64_t number)
@@ -86,14 +91,6 @@ static int64_t ready_time(const struct roles *roles, int64_t representative)
                : process_of_thread(roles->survey, representative)->ready_at;
 }
 
-static int by_birth(const void *a, const void *b)
-{
-    const struct producer *left = a, *right = b;
-    return left->life.start != right->life.start
-               ? ORDER(left->life.start, right->life.start)
-               : ORDER(left->representative, right->representative);
-}
-
 static void add_producer(struct producers *producers, const struct link *link)
 {
     struct queue_key key = {.waiter = link->key.waiter, .queue = link->key.queue};
@@ -101,7 +98,7 @@ static void add_producer(struct producers *producers, const struct link *link)
     int64_t representative = role_of(producers->roles, link->key.waker)->representative;
     int64_t pair[2] = {link->key.waiter, representative};
     table_get(&producers->queue_pairs, pair, sizeof pair, sizeof pair);
-    *ARRAY_ADD(queue->producers) =
+    *ARRAY_ADD(queue->producers.by_birth) =
         (struct producer){.representative = representative,
                           .life = producers_life_of(producers->roles, representative)};
 }
@@ -118,12 +115,12 @@ struct producers *producers_new(const struct timelines *timelines, int64_t cold_
         if (link->key.queue && is_upstream(producers->roles, link->key.waiter, link->key.waker))
             add_producer(producers, link);
     TABLE_FOR_EACH (struct queue, queue, producers->queues)
-        ARRAY_SORT(queue->producers, by_birth);
+        lifetimes_index(&queue->producers);
     for (int64_t id = 1; id < (int64_t)producers->survey->threads.count; id++)
         if (role_of(producers->roles, id)->is_detached)
-            *ARRAY_ADD(producers->detached.producers) = (struct producer){
+            *ARRAY_ADD(producers->detached.producers.by_birth) = (struct producer){
                 .representative = id, .life = producers_life_of(producers->roles, id)};
-    ARRAY_SORT(producers->detached.producers, by_birth);
+    lifetimes_index(&producers->detached.producers);
     return producers;
 }
 
@@ -141,13 +138,22 @@ static struct representative *representative_state(struct producers *producers,
                      sizeof(struct representative));
 }
 
+static void free_representative(void *item)
+{
+    struct representative *representative = item;
+    for (int index = 0; index < PROFILES_KEPT; index++)
+        free(representative->profiles[index]);
+    free(representative->costly);
+    free(representative);
+}
+
 static void forget_ended_representatives(struct producers *producers)
 {
     struct table kept = {0};
     TABLE_FOR_EACH (struct representative, representative, producers->representatives) {
-        if (timelines_is_past(producers->timelines,
-                              producers_life_of(producers->roles, representative->id).end))
-            free(representative);
+        if (producers_life_of(producers->roles, representative->id).end <
+            timelines_horizon(producers->timelines))
+            free_representative(representative);
         else
             table_add(&kept, &representative->id, sizeof representative->id, representative);
     }
@@ -212,7 +218,8 @@ static void add_thread_work(struct producers *producers, int64_t thread, struct 
                             int depth, struct breakdown *work)
 {
     struct piece piece;
-    while (timeline_next(&producers->timelines->threads[thread], &range, &piece))
+    for (; timeline_next(&producers->timelines->threads[thread], &range, &piece);
+         producers->pieces++)
         if (!producers_add_own_work(producers->roles, thread, &piece, work) &&
             producers_awaited(producers, thread, piece.slice))
             split_wait(producers, thread, piece.slice,
@@ -251,21 +258,37 @@ static struct breakdown recent_work(struct producers *producers, int64_t represe
 {
     struct representative *state = representative_state(producers, representative);
     int64_t phase_start = phase_start_at(producers, wait.end);
+    const struct profile *costly = state->costly;
+    if (costly && wait.end <= state->costly_until &&
+        wait.end > costly->time.start - MAX_DEPTH * RECENT_WORK_NS &&
+        phase_start_at(producers, costly->time.end) == phase_start &&
+        range_length(wait) <= RECENT_WORK_NS)
+        return costly->work;
     int64_t recent = MIN(wait.end - phase_start, RECENT_WORK_NS);
     int64_t length = MAX(MAX(recent, range_length(wait)), state->batch_time);
-    struct profile *profile =
-        &state->profiles[(uint64_t)wait.end / PROFILE_STEP_NS % PROFILES_KEPT];
+    struct profile **slot = &state->profiles[(uint64_t)wait.end / PROFILE_STEP_NS % PROFILES_KEPT];
+    struct profile *profile = *slot ? *slot : (*slot = NEW(struct profile));
     /* A young producer's profile is soon out of date. */
     int64_t began = MAX(producers_life_of(producers->roles, representative).start,
                         MAX(ready_time(producers->roles, representative), phase_start));
     int64_t good_for = MIN(PROFILE_STEP_NS, (profile->time.end - began) / 10);
-    if (llabs(wait.end - profile->time.end) > good_for ||
-        range_length(profile->time) < length - good_for) {
-        struct range time = {wait.end - length, wait.end};
-        struct breakdown work = work_of(producers, representative, time, depth);
-        *profile = (struct profile){.time = time, .work = work};
+    if (llabs(wait.end - profile->time.end) <= good_for &&
+        range_length(profile->time) >= length - good_for)
+        return profile->work;
+
+    struct range time = {wait.end - length, wait.end};
+    int64_t pieces_before = producers->pieces;
+    struct breakdown work = work_of(producers, representative, time, depth);
+    *profile = (struct profile){.time = time, .work = work};
+    int64_t pieces = producers->pieces - pieces_before,
+            kept_for = MIN(pieces * KEPT_FOR_A_PIECE_NS, MIN(wait.end - began, RECENT_WORK_NS));
+    if (pieces >= FEWEST_COSTLY_PIECES &&
+        kept_for > MIN(PROFILE_STEP_NS, (wait.end - began) / 10)) {
+        state->costly = state->costly ? state->costly : NEW(struct profile);
+        *state->costly = *profile;
+        state->costly_until = wait.end + kept_for;
     }
-    return profile->work;
+    return work;
 }
 
 /* One batch arrives in several hand-offs, so the batch time is the longest recent pause. */
@@ -279,21 +302,44 @@ static void note_hand_off(struct producers *producers, int64_t representative, i
     state->last_hand_off = time;
 }
 
-/* A job may start workers for every batch, so only those of the moment are looked at. */
-static void update_alive(const struct producers *producers, struct queue *queue, int64_t now)
+struct candidates {
+    struct producer list[MAX_CANDIDATES];
+    size_t count, sampled; /* the first `sampled` of them stand for `weight` each */
+    double weight;
+};
+
+static void add_candidate(struct candidates *candidates, struct producer producer)
 {
-    for (; queue->begun < queue->producers.count &&
-           queue->producers.items[queue->begun].life.start <= now;
-         queue->begun++) {
-        const struct producer *next = &queue->producers.items[queue->begun];
-        if (queue->begun == 0 || next[-1].representative != next->representative)
-            *ARRAY_ADD(queue->alive) = *next;
+    for (size_t index = 0; index < candidates->count; index++)
+        if (candidates->list[index].representative == producer.representative)
+            return;
+    if (producer.representative)
+        candidates->list[candidates->count++] = producer;
+}
+
+/* The queue's producers that lived in that time. A sample of them always has the waker, and the one
+ * that was the busiest before. */
+static void find_candidates(struct candidates *candidates, const struct producers *producers,
+                            const struct queue *queue, struct range time, struct producer waker)
+{
+    candidates->count = candidates->sampled = 0;
+    if (!queue) {
+        candidates->list[candidates->count++] = waker;
+        return;
     }
-    size_t kept = 0;
-    ARRAY_FOR_EACH (producer, queue->alive)
-        if (!timelines_is_past(producers->timelines, producer->life.end))
-            queue->alive.items[kept++] = *producer;
-    queue->alive.count = kept;
+    time.start = MAX(time.start, timelines_horizon(producers->timelines) - 1);
+    size_t all = queue->producers.by_birth.count;
+    size_t alive = all > MAX_CANDIDATES ? lifetimes_count(&queue->producers, time) : all;
+    size_t from = alive > MAX_CANDIDATES ? table_hash(&time.end, sizeof time.end) % all : 0;
+    candidates->count =
+        lifetimes_find(&queue->producers, time, from, candidates->list,
+                       alive > MAX_CANDIDATES ? SAMPLED_CANDIDATES : MAX_CANDIDATES);
+    if (alive <= MAX_CANDIDATES)
+        return;
+    candidates->sampled = candidates->count;
+    candidates->weight = (double)alive / SAMPLED_CANDIDATES;
+    add_candidate(candidates, waker);
+    add_candidate(candidates, queue->last_busiest);
 }
 
 /* One whose work was mostly to wait for another only passed that one's batches on. */
@@ -307,20 +353,21 @@ static void name_producer(struct breakdown *work, int64_t representative)
 
 /* Batches arrive in order, so whoever ends a wait may not be who held it up. Take the busiest of
  * the producers that worked through most of it; where they took turns, the busiest of any. */
-static void split_as_busiest(struct producers *producers, const struct producer *candidates,
-                             size_t count, struct range wait, double time, int depth,
-                             struct breakdown *breakdown)
+static struct producer split_as_busiest(struct producers *producers,
+                                        const struct candidates *candidates, struct range wait,
+                                        double time, int depth, struct breakdown *breakdown)
 {
     double most = (double)range_length(wait) / 2, worked_in_all = 0;
     struct breakdown best = {0};
+    struct producer busiest = {0};
     bool best_worked_most = false;
-    for (size_t index = 0; index < count; index++) {
-        struct producer producer = candidates[index];
+    for (size_t index = 0; index < candidates->count; index++) {
+        struct producer producer = candidates->list[index];
         if (range_overlap(producer.life, wait) == 0)
             continue;
         struct breakdown during = work_of(producers, producer.representative, wait, MAX_DEPTH);
         double worked = breakdown_total(&during);
-        worked_in_all += worked;
+        worked_in_all += index < candidates->sampled ? worked * candidates->weight : worked;
         if (worked <= 0 || (best_worked_most && worked < most))
             continue;
         struct breakdown recent = recent_work(producers, producer.representative, wait, depth);
@@ -329,6 +376,7 @@ static void split_as_busiest(struct producers *producers, const struct producer 
         if ((worked >= most && !best_worked_most) ||
             breakdown_total(&recent) > breakdown_total(&best)) {
             best = recent;
+            busiest = producer;
             name_producer(&best, producer.representative);
             best_worked_most = worked >= most;
         }
@@ -337,18 +385,19 @@ static void split_as_busiest(struct producers *producers, const struct producer 
         breakdown_add_like(breakdown, &best, time);
     else
         breakdown_add(breakdown, CAUSE_LOADER_OTHER, 0, time);
+    return busiest;
 }
 
 /* The part of a wait after its producer was ready, or for one that timed out the first of them. */
-static struct range after_startup(const struct producers *producers, const struct queue *queue,
-                                  const struct slice *wait, int64_t waker)
+static struct range after_startup(const struct producers *producers,
+                                  const struct candidates *queued, const struct slice *wait,
+                                  int64_t waker)
 {
     int64_t ready = ready_time(producers->roles, waker);
-    if (wait->blocked_on == BLOCKED_ON_TIMEOUT && queue) {
+    if (wait->blocked_on == BLOCKED_ON_TIMEOUT && queued) {
         ready = INT64_MAX;
-        ARRAY_FOR_EACH (producer, queue->alive)
-            if (producer->life.end > wait->time.start)
-                ready = MIN(ready, ready_time(producers->roles, producer->representative));
+        for (size_t index = 0; index < queued->count; index++)
+            ready = MIN(ready, ready_time(producers->roles, queued->list[index].representative));
         ready = ready == INT64_MAX ? 0 : ready;
     }
     return (struct range){MIN(MAX(wait->time.start, ready), wait->time.end), wait->time.end};
@@ -414,14 +463,17 @@ static void split_wait(struct producers *producers, int64_t thread, const struct
                                  role_of(producers->roles, wait->waker)->representative,
                              .life = wait->time};
     struct queue *queue = find_queue(producers, thread, wait->queue);
-    if (queue)
-        update_alive(producers, queue, wait->time.end);
-    struct range working = after_startup(producers, queue, wait, waker.representative);
+    struct candidates candidates;
+    find_candidates(&candidates, producers, queue, wait->time, waker);
+    struct range working =
+        after_startup(producers, queue ? &candidates : NULL, wait, waker.representative);
     double for_work = time * (double)range_length(working) / (double)range_length(wait->time);
     breakdown_add(breakdown, CAUSE_LOADER_STARTUP, 0, time - for_work);
     working.start = MAX(working.start, phase_start_at(producers, working.end));
-    split_as_busiest(producers, queue ? queue->alive.items : &waker, queue ? queue->alive.count : 1,
-                     working, for_work, depth, breakdown);
+    struct producer busiest =
+        split_as_busiest(producers, &candidates, working, for_work, depth, breakdown);
+    if (queue && busiest.representative)
+        queue->last_busiest = busiest;
     if (wait->blocked_on == BLOCKED_ON_WAKER)
         note_hand_off(producers, waker.representative, wait->time.end);
 }
@@ -436,12 +488,13 @@ static void continue_lost_chain(struct producers *producers, const struct slice 
     breakdown_add(split, CAUSE_NETWORK, wait->server, fetching);
     *lost = rest;
     struct queue *detached = &producers->detached;
-    update_alive(producers, detached, wait->time.end);
-    if (detached->alive.count == 0 || rest <= time / 2)
+    struct range lately = {timelines_horizon(producers->timelines) - 1, wait->time.end};
+    if (rest <= time / 2 || lifetimes_count(&detached->producers, lately) == 0)
         return;
     *lost = split->worker_time = 0;
-    split_as_busiest(producers, detached->alive.items, detached->alive.count, wait->time, rest, 0,
-                     split);
+    struct candidates candidates;
+    find_candidates(&candidates, producers, detached, wait->time, (struct producer){0});
+    detached->last_busiest = split_as_busiest(producers, &candidates, wait->time, rest, 0, split);
 }
 
 void producers_split(struct producers *producers, int64_t thread, const struct slice *wait,
@@ -462,17 +515,15 @@ void producers_split(struct producers *producers, int64_t thread, const struct s
 static void free_queue(void *item)
 {
     struct queue *queue = item;
-    free(queue->producers.items);
-    free(queue->alive.items);
+    lifetimes_free(&queue->producers);
     free(queue);
 }
 
 void producers_free(struct producers *producers)
 {
-    table_free(&producers->representatives, free);
+    table_free(&producers->representatives, free_representative);
     table_free(&producers->queue_pairs, free);
     table_free(&producers->queues, free_queue);
-    free(producers->detached.producers.items);
-    free(producers->detached.alive.items);
+    lifetimes_free(&producers->detached.producers);
     free(producers);
 }

@@ -403,6 +403,8 @@ static void remember(struct timelines *timelines, int64_t thread)
     if (timelines->processes[process].remembered.count == 0)
         *ARRAY_ADD(timelines->remembered) = process;
     *ARRAY_ADD(timelines->processes[process].remembered) = thread;
+    if (role_of(timelines->roles, thread)->is_pool_thread)
+        *ARRAY_ADD(timelines->processes[process].pool) = thread;
     timelines->threads[thread].is_remembered = true;
 }
 
@@ -444,16 +446,16 @@ static void clear(struct timeline *timeline)
     *timeline = (struct timeline){0};
 }
 
-bool timelines_is_past(const struct timelines *timelines, int64_t end)
+int64_t timelines_horizon(const struct timelines *timelines)
 {
-    return end < timelines->unexplained_from - RECENT_PAST_NS;
+    return timelines->unexplained_from - RECENT_PAST_NS;
 }
 
 static void forget_ended_threads(struct timelines *timelines, struct process_timelines *process)
 {
     size_t kept = 0;
     ARRAY_FOR_EACH (thread, process->remembered) {
-        if (timelines_is_past(timelines, thread_facts(timelines->survey, *thread)->life.end)) {
+        if (thread_facts(timelines->survey, *thread)->life.end < timelines_horizon(timelines)) {
             settle(timelines, *thread);
             clear(&timelines->threads[*thread]);
         } else {
@@ -461,6 +463,11 @@ static void forget_ended_threads(struct timelines *timelines, struct process_tim
         }
     }
     process->remembered.count = kept;
+    kept = 0;
+    ARRAY_FOR_EACH (thread, process->pool)
+        if (timelines->threads[*thread].is_remembered)
+            process->pool.items[kept++] = *thread;
+    process->pool.count = kept;
 }
 
 void timelines_forget_ended(struct timelines *timelines)
@@ -490,6 +497,7 @@ void timelines_free(struct timelines *timelines)
     for (size_t process = 0; process < timelines->survey->processes.count; process++) {
         clear(&timelines->processes[process].whole);
         free(timelines->processes[process].remembered.items);
+        free(timelines->processes[process].pool.items);
     }
     free(timelines->remembered.items);
     free(timelines->threads);

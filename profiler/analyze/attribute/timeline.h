@@ -29,8 +29,9 @@ struct timeline {
 };
 
 struct process_timelines {
-    struct timeline whole;     /* `sampled` only; `cpu` can exceed a slice's length */
-    ARRAY(int64_t) remembered; /* the threads that have slices */
+    struct timeline whole;  /* `sampled` only; `cpu` can exceed a slice's length */
+    number_list remembered; /* the threads that have slices */
+    number_list pool;       /* those of them that are a pool's */
 };
 
 /* Gets each own slice once, when its blocked time is final. */
@@ -54,8 +55,8 @@ void timelines_init(struct timelines *timelines, const struct roles *roles, slic
 
 void timelines_add(struct timelines *timelines, const struct event *event, struct target target);
 
-/* Whether something that ended then is too long ago to explain anything. */
-bool timelines_is_past(const struct timelines *timelines, int64_t end);
+/* What ended before then is too long ago to explain anything. */
+int64_t timelines_horizon(const struct timelines *timelines);
 
 /* Frees the slices of such threads. */
 void timelines_forget_ended(struct timelines *timelines);

@@ -13,6 +13,7 @@ static double recording_share(const struct evidence *evidence)
     for (int64_t id = 1; id < (int64_t)evidence->survey->threads.count; id++) {
         const struct thread_facts *thread = thread_facts(evidence->survey, id);
         double cost = (double)thread->records * RECORD_COST_NS +
+                      (double)thread->summed_calls * SUMMED_CALL_COST_NS +
                       (double)thread->counter_readings * COUNTERS_COST_NS;
         if (role_of(evidence->roles, id)->role != ROLE_NONE)
             most = fmax(most, cost / (double)MAX(range_length(thread->life), SECOND));

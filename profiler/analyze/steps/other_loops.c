@@ -48,7 +48,7 @@ void other_loops_add_read(struct loop_finder *finder, const struct event *read)
         read->start - finder->open.time.end < SHORTEST_REST_NS)
         return;
     extend_loop(finder, 0, (struct range){read->start, read->end});
-    finder->open.count++;
+    finder->open.count += event_calls(read);
 }
 
 other_loop_list other_loops_finish(struct loop_finder *finder, int64_t end)

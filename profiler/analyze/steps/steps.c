@@ -78,7 +78,7 @@ static bool is_contact(struct step_finder *finder, const struct event *event)
     const struct thread_facts *thread = thread_facts(finder->survey, event->thread);
     bool reads_itself =
         !finder->roles->is_linked && role_of(finder->roles, event->thread)->role == ROLE_TRAINER;
-    if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
+    if (event_is_on_file(event))
         return reads_itself && data_hash_of(finder, event) &&
                (event->call.operation == OP_READ || event->call.operation == OP_MAP);
     if (event->kind == EVENT_USAGE)
@@ -122,9 +122,9 @@ static void add_call(struct step_finder *finder, const struct event *event)
 {
     enum operation operation = event->call.operation;
     bool only_listens = operation == OP_AWAIT_READ && !data_hash_of(finder, event);
-    add_amount(&finder->totals.effort, only_listens ? 0 : event->end - event->start);
+    add_amount(&finder->totals.effort, only_listens ? 0 : event_time_in_calls(event));
     if (operation == OP_WRITE || operation == OP_SYNC)
-        add_amount(&finder->totals.writing, event->end - event->start);
+        add_amount(&finder->totals.writing, event_time_in_calls(event));
     else if (data_hash_of(finder, event))
         finder->last_data_calls[event->thread] = (struct range){event->start, event->end};
     if (operation != OP_READ || !data_hash_of(finder, event))
@@ -133,7 +133,7 @@ static void add_call(struct step_finder *finder, const struct event *event)
         add_unmarked_read(finder, event->end);
         other_loops_add_read(&finder->other_loops, event);
     }
-    if (event->call.offset >= 0 && event->call.bytes > 0)
+    if (event->call.offset >= 0 && event->call.bytes > 0 && event->kind != EVENT_SUM)
         epochs_add_read(&finder->epochs, data_hash_of(finder, event), event->call.offset,
                         event->end);
     if (!finder->steps->first_supply &&
@@ -241,7 +241,7 @@ static void take_event(void *context, const struct event *event)
     if (event->kind == EVENT_FILE)
         *ARRAY_AT(finder->data_hashes, event->file.id) =
             data_place_of(finder->survey, event) ? distinct_hash_text(event->text) | 1 : 0;
-    else if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
+    else if (event_is_on_file(event))
         add_call(finder, event);
     else if (event->kind == EVENT_USAGE)
         add_usage(finder, event);

@@ -69,6 +69,12 @@ static void add_read(struct access *access, const struct file_state *file, const
 {
     struct access_facts *facts = &access->places[file->place].facts;
     int64_t offset = call->call.offset, bytes = call->call.bytes;
+    struct read_run *run = &access->runs[call->thread];
+    /* The calls between sums stand for all. */
+    if (call->kind == EVENT_SUM) {
+        run->end += run->end == offset && offset <= AMOUNT_LIMIT ? bytes : 0;
+        return;
+    }
     add_amount(&facts->direct_bytes, call->call.direct ? bytes : 0);
     if (offset < 0 || offset > AMOUNT_LIMIT || bytes == 0)
         return;
@@ -76,7 +82,6 @@ static void add_read(struct access *access, const struct file_state *file, const
     struct distinct_item *range = distinct_find(&access->ranges, file->hash, offset);
     if (range)
         visit_range(access, range, file, call);
-    struct read_run *run = &access->runs[call->thread];
     if (offset == 0 || (run->file == call->call.file && run->end == offset)) {
         *run = (struct read_run){.file = call->call.file, .end = offset + bytes};
         add_amount(&facts->leading_bytes, bytes);

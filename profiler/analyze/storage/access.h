@@ -24,7 +24,7 @@ struct access {
 
 void access_init(struct access *access, const struct survey *survey, struct range window);
 
-/* Takes any EVENT_CALL or EVENT_REQUEST. */
+/* Takes any event on a file. */
 void access_add_call(struct access *access, struct file_state *file, const struct event *call);
 
 /* Takes one that turned out to have blocked. */

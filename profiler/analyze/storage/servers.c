@@ -72,7 +72,7 @@ static void add_exchange(void *context, const struct exchange *exchange)
     if (!in_window(servers, exchange->first_byte_at))
         return;
     int64_t latency = MAX(exchange->first_byte_at - exchange->asked_at, 0);
-    histogram_add(&server->first_bytes, latency);
+    histogram_add(&server->first_bytes, latency, 1);
     server->latency_bins[bin_of(latency)]++;
     server->size_bins[bin_of(exchange->received)]++;
 }

@@ -103,7 +103,7 @@ static void add_read(struct storage *storage, struct file_state *file, const str
     int64_t device_bytes = is_request ? event->call.bytes : 0;
     add_amount(&storage->device_bytes_explained, device_bytes);
     count(storage, file, event->end,
-          (struct tally){.reads = 1,
+          (struct tally){.reads = event_calls(event),
                          .bytes_read = event->call.bytes,
                          .device_bytes = device_bytes,
                          .device_bytes_unknown = is_request && !event->call.direct});
@@ -111,11 +111,19 @@ static void add_read(struct storage *storage, struct file_state *file, const str
     /* Finding a file's end says nothing of the storage. */
     if (!file->place || !in_window(storage, event->end) || event->call.bytes == 0)
         return;
-    histogram_add(is_request ? &place->requests : &place->calls, event->end - event->start);
-    place->latency_bins[bin_of(event->end - event->start)]++;
-    place->size_bins[bin_of(event->call.bytes)]++;
-    place->depth_sum += (double)event->call.depth;
-    place->max_depth = MAX(place->max_depth, event->call.depth);
+    int64_t calls = event_calls(event), time = event_time_in_calls(event),
+            bytes = event->call.bytes;
+    if (calls > 1) {
+        time /= calls;
+        bytes /= calls;
+    }
+    histogram_add(is_request ? &place->requests : &place->calls, time, calls);
+    place->latency_bins[bin_of(time)] += calls;
+    place->size_bins[bin_of(bytes)] += calls;
+    if (is_request) {
+        place->depth_sum += (double)event->call.depth;
+        place->max_depth = MAX(place->max_depth, event->call.depth);
+    }
 }
 
 static void add_mapping(struct storage *storage, struct file_state *file, const struct event *event)
@@ -140,7 +148,7 @@ static struct target add_call(struct storage *storage, const struct event *event
         last->file_was_read =
             operation == OP_READ || (last->file_was_read && last->file == event->call.file);
         last->file = event->call.file;
-        last->end = event->end;
+        last->end = event->kind == EVENT_SUM ? 0 : event->end; /* none of those blocked */
         last->is_request = event->kind == EVENT_REQUEST || operation == OP_RING_READ;
         last->call = *event;
     }
@@ -229,7 +237,7 @@ static struct target add_usage(struct storage *storage, const struct event *even
 
 struct target storage_add(struct storage *storage, const struct event *event)
 {
-    if (event->kind == EVENT_CALL || event->kind == EVENT_REQUEST)
+    if (event_is_on_file(event))
         return add_call(storage, event);
     if (storage->servers && event->kind == EVENT_WAIT)
         return servers_add_wait(storage->servers, event);
@@ -272,7 +280,7 @@ void storage_add_stall(struct storage *storage, const struct slice *slice)
     if (storage->servers)
         servers_add_stall(storage->servers, slice, windowed);
     if (slice->blocked_on == BLOCKED_ON_READ)
-        histogram_add(&storage->places[file->place].stalls, stall / MAX(slice->waits, 1));
+        histogram_add(&storage->places[file->place].stalls, stall / MAX(slice->waits, 1), 1);
 }
 
 static void summarize_place(const struct storage *storage, size_t index, double idle,

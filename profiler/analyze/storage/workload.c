@@ -47,6 +47,12 @@ static void add_call(struct workload *workload, const struct file_state *state,
     *ARRAY_ADD(workload->calls) = call;
 }
 
+static int64_t scattered_place(const struct workload *workload, int64_t places)
+{
+    return (int64_t)(((uint64_t)workload->calls_in_window * UINT64_C(0x9e3779b97f4a7c15) >> 24) %
+                     (uint64_t)places);
+}
+
 /* Where in a mapping a fault was is not recorded, so they are scattered. */
 static void add_faults(struct workload *workload, const struct event *usage,
                        const struct file_state *state)
@@ -54,12 +60,10 @@ static void add_faults(struct workload *workload, const struct event *usage,
     int64_t count = MIN(usage->usage.major_faults, MAX_FAULTS_AT_ONCE);
     for (int64_t index = 0; index < count; index++) {
         int64_t bytes = MAX(usage->usage.device_bytes / count, PAGE_BYTES);
-        uint64_t pages = (uint64_t)MAX(state->size - bytes, 0) / PAGE_BYTES + 1;
-        uint64_t page =
-            ((uint64_t)workload->calls_in_window * UINT64_C(0x9e3779b97f4a7c15) >> 24) % pages;
+        int64_t page = scattered_place(workload, MAX(state->size - bytes, 0) / PAGE_BYTES + 1);
         add_call(workload, state,
                  (struct workload_call){.action = WORKLOAD_READ,
-                                        .offset = (int64_t)page * PAGE_BYTES,
+                                        .offset = page * PAGE_BYTES,
                                         .bytes = bytes,
                                         .thread = usage->thread,
                                         .time = {usage->start, usage->end}});
@@ -82,6 +86,21 @@ static void add_download(struct workload *workload, const struct event *event, s
                                .time = {event->start, event->end}});
 }
 
+/* Scattered reads are spread over the file. */
+static void add_sum(struct workload *workload, const struct event *sum, struct target target,
+                    const struct file_state *file)
+{
+    int64_t index = 0;
+    for (; index < sum->sum.count && workload->calls_kept < MAX_CALLS; index++) {
+        struct event call = event_call_of_sum(sum, index);
+        int64_t places = file->size / MAX(call.call.bytes, 1);
+        if (call.call.offset < 0 && places > 0)
+            call.call.offset = scattered_place(workload, places) * call.call.bytes;
+        workload_add(workload, &call, target, file);
+    }
+    workload->calls_in_window += sum->sum.count - index;
+}
+
 void workload_add(struct workload *workload, const struct event *event, struct target target,
                   const struct file_state *file)
 {
@@ -89,6 +108,10 @@ void workload_add(struct workload *workload, const struct event *event, struct t
         return;
     if (target.is_network) {
         add_download(workload, event, target, file);
+        return;
+    }
+    if (event->kind == EVENT_SUM) {
+        add_sum(workload, event, target, file);
         return;
     }
     bool is_small = file->size > 0 && file->size <= SMALL_MAPPING_BYTES;

@@ -57,7 +57,7 @@ static void add_call(struct survey *survey, const struct event *event)
     struct thread_facts *thread = survey_thread(survey, event->thread);
     struct mount_facts *mount = &survey->mounts.items[file->mount];
     enum operation operation = event->call.operation;
-    survey->unnamed_reads += operation == OP_READ && event->call.file == 0;
+    survey->unnamed_reads += operation == OP_READ && event->call.file == 0 ? event_calls(event) : 0;
     if (!file->folder)
         return;
     mount->holds_data |= operation == OP_READ || operation == OP_OPEN || operation == OP_WRITE ||
@@ -72,7 +72,7 @@ static void add_call(struct survey *survey, const struct event *event)
         if (file->peer)
             peers_add_call(survey, file->peer, event);
     } else if (operation == OP_READ) {
-        data_use_add(&thread->data, 1, event->call.bytes, event->end);
+        data_use_add(&thread->data, event_calls(event), event->call.bytes, event->end);
     } else if (operation == OP_WRITE) {
         add_amount(&survey_process_of(survey, event->thread)->bytes_written, event->call.bytes);
     } else if (operation == OP_MAP || operation == OP_INHERIT_MAP || operation == OP_UNMAP) {

@@ -4,7 +4,7 @@
 
 #include "analyze/survey/facts.h"
 
-/* For EVENT_FILE, EVENT_CALL, EVENT_REQUEST and EVENT_USAGE. */
+/* For EVENT_FILE, EVENT_USAGE and the events on a file. */
 void data_use_survey_event(struct survey *survey, const struct event *event);
 
 /* Sets `is_reader` from the processes' totals. */

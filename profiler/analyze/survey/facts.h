@@ -56,7 +56,7 @@ struct thread_facts {
     struct data_use data;
     bool downloads; /* some of those reads are from a server */
     int64_t launches;
-    int64_t records, counter_readings; /* that the shim made */
+    int64_t records, summed_calls, counter_readings; /* that the shim made */
     struct thread_stacks stacks;
     int64_t marked_batches;
     enum span span; /* at the present point of the pass */
@@ -241,7 +241,8 @@ struct survey {
     ARRAY(struct gpu_facts) gpus; /* those that did work */
     range_list losses;
     ARRAY(struct card_facts) cards; /* by the driver's numbers */
-    struct table links;
+    struct table links_by_key;      /* during the pass */
+    ARRAY(struct link) links;
     struct table peers, receipts;
     struct connections connections;
     ARRAY(struct conversation) conversations;
@@ -321,4 +322,4 @@ static inline struct thread_identity identity_of(const struct survey *survey, in
     return identity;
 }
 
-#define FOR_EACH_LINK(item, survey) TABLE_FOR_EACH (const struct link, item, (survey)->links)
+#define FOR_EACH_LINK(item, survey) ARRAY_FOR_EACH (item, (survey)->links)

@@ -168,10 +168,10 @@ static void add_link(struct survey *survey, const struct event *event)
 {
     struct link_key key = {
         .waiter = event->thread, .waker = event->wait.waker, .queue = event->wait.queue};
-    struct link *link = table_find(&survey->links, &key, sizeof key);
-    if (!link && survey->links.count >= MAX_LINKS_WITH_QUEUES) {
+    struct link *link = table_find(&survey->links_by_key, &key, sizeof key);
+    if (!link && survey->links_by_key.count >= MAX_LINKS_WITH_QUEUES) {
         key.queue = 0;
-        link = table_find(&survey->links, &key, sizeof key);
+        link = table_find(&survey->links_by_key, &key, sizeof key);
     }
     ARRAY_EXTEND(survey->threads, (size_t)key.waker + 1);
     int64_t cpu = thread_facts(survey, key.waiter)->own_cpu;
@@ -179,7 +179,7 @@ static void add_link(struct survey *survey, const struct event *event)
         link = NEW(struct link);
         link->key = key;
         link->first_cpu = cpu;
-        table_add(&survey->links, &link->key, sizeof key, link);
+        table_add(&survey->links_by_key, &link->key, sizeof key, link);
     }
     link->count++;
     add_amount(&link->waited, event->end - event->start);
@@ -202,6 +202,7 @@ static void add_thread_event(struct survey *survey, struct thread_facts *thread,
         return;
     note_activity(thread, event->end);
     thread->records += event->kind == EVENT_CALL || event->kind == EVENT_WAIT;
+    thread->summed_calls += event->kind == EVENT_SUM ? event->sum.count : 0;
     thread->counter_readings += event->kind == EVENT_USAGE;
     if (event->kind == EVENT_SCHEDULE) {
         add_amount(&thread->sampled_cpu, event->schedule.cpu);
@@ -399,6 +400,9 @@ bool survey_run(struct survey *survey, const struct stream *stream, struct error
         survey->run.began = survey->run.ended;
     if (survey->lacks_start)
         survey->kernel_bytes_read = survey->kernel_device_bytes = NOT_MEASURED;
+    TABLE_FOR_EACH (const struct link, link, survey->links_by_key)
+        *ARRAY_ADD(survey->links) = *link;
+    table_free(&survey->links_by_key, free);
     peers_finish_survey(survey);
     marks_finish_survey(survey);
     if (survey->delayed)
@@ -437,16 +441,16 @@ void survey_free(struct survey *survey)
     table_free(&survey->loaders, free);
     ARRAY_FOR_EACH (binding, survey->gpu_bindings)
         free(binding->name);
-    table_free(&survey->links, free);
+    table_free(&survey->links_by_key, free);
     places_free(&survey->places);
     call_tree_free(&survey->call_tree);
     free(survey->early_calls.list.items);
     run_facts_free(&survey->run);
-    void *owned[] = {survey->threads.items,      survey->processes.items,    survey->mounts.items,
-                     survey->files.items,        survey->gpu_bindings.items, survey->kernels.items,
-                     survey->swap_ins.items,     survey->gpus.items,         survey->losses.items,
-                     survey->gpu_failure,        survey->metric.list.items,  survey->totals.items,
-                     survey->conversations.items};
+    void *owned[] = {survey->threads.items,       survey->processes.items,    survey->mounts.items,
+                     survey->files.items,         survey->gpu_bindings.items, survey->kernels.items,
+                     survey->swap_ins.items,      survey->gpus.items,         survey->losses.items,
+                     survey->gpu_failure,         survey->metric.list.items,  survey->totals.items,
+                     survey->conversations.items, survey->links.items};
     for (size_t index = 0; index < COUNT(owned); index++)
         free(owned[index]);
 }

@@ -30,6 +30,8 @@ static const struct {
     [RECORD_PATH] = {sizeof(struct path_record), true},
     [RECORD_DUP] = {sizeof(struct dup_record)},
     [RECORD_FILE] = {sizeof(struct file_record)},
+    [RECORD_SUM] = {sizeof(struct sum_record)},
+    [RECORD_OPEN_SUM] = {sizeof(struct sum_record)},
     [RECORD_WAIT] = {sizeof(struct wait_record)},
     [RECORD_RING_SUBMIT] = {sizeof(struct ring_record)},
     [RECORD_RING_COMPLETE] = {sizeof(struct ring_record)},
@@ -135,8 +137,9 @@ static void take_records(struct drain *drain, size_t index, uint32_t used, bool 
     while (*taken < used) {
         struct record *record = (struct record *)(chunk->data + *taken);
         bool has_room = used - *taken >= sizeof *record;
-        bool published = has_room && atomic_load_explicit(&record->kind, memory_order_acquire);
-        if (has_room && !published && !writer_is_gone)
+        unsigned kind = has_room ? atomic_load_explicit(&record->kind, memory_order_acquire) : 0;
+        bool published = kind != RECORD_UNPUBLISHED;
+        if (has_room && (!published || kind == RECORD_OPEN_SUM) && !writer_is_gone)
             break;
         uint16_t size = has_room ? record->size : 0;
         if (!size_fits(size, used - *taken)) {

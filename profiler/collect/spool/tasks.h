@@ -51,6 +51,7 @@ struct thread {
     bool announced;
     bool watched; /* it is in `tasks.watched` */
     struct usage_record usage;
+    int64_t last_file;           /* that it made a call on */
     struct python_record python; /* with a thread of 0 unless its process has an interpreter */
     struct sampling sampling;
     struct event ring_request; /* one of the file requests that it last submitted or saw complete */

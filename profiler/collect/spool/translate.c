@@ -51,7 +51,7 @@ static void add_call(const struct translator *translator, const struct thread *t
     sink_add(translator->sink, &event);
 }
 
-static void add_file_call(const struct translator *translator, const struct thread *thread,
+static void add_file_call(const struct translator *translator, struct thread *thread,
                           const struct file_record *record)
 {
     struct open_file target = process_descriptor(thread->process, record->descriptor);
@@ -62,6 +62,7 @@ static void add_file_call(const struct translator *translator, const struct thre
     }
     if (record->operation == RECORD_OP_MAP)
         mappings_add(thread->process, range);
+    thread->last_file = target.file ? target.file->id : 0;
     struct file_record call = *record;
     bool transfers = call.operation == RECORD_OP_READ || call.operation == RECORD_OP_WRITE;
     if (call.operation == RECORD_OP_SEEK) {
@@ -73,6 +74,29 @@ static void add_file_call(const struct translator *translator, const struct thre
         process_seek(thread->process, call.descriptor, call.offset + sink_amount(call.bytes));
     }
     add_call(translator, thread, &call, target);
+}
+
+/* A sum can arrive late, when another thread has closed its descriptor. */
+static void add_sum(const struct translator *translator, const struct thread *thread,
+                    const struct sum_record *sum)
+{
+    if (sum->count == 0 || (sum->operation != RECORD_OP_READ && sum->operation != RECORD_OP_WRITE))
+        return;
+    struct open_file target = process_descriptor(thread->process, sum->descriptor);
+    struct event event = sink_event(translator->sink, EVENT_SUM, sum->start, sum->head.time);
+    event.thread = thread->id;
+    event.sum.operation = operations[sum->operation];
+    event.sum.file = target.file ? target.file->id : thread->last_file;
+    event.sum.bytes = sink_amount(sum->bytes);
+    event.sum.offset = sum->is_scattered                          ? -1
+                       : sum->offset == -1 && target.has_position ? target.position
+                                                                  : sum->offset;
+    event.sum.time_in_calls = sink_amount(sum->time_in_calls);
+    event.sum.count = MIN(sum->count, EVENT_MAX_SUMMED - 1);
+    if (sum->offset == -1 || sum->is_scattered)
+        process_seek(thread->process, sum->descriptor,
+                     event.sum.offset < 0 ? -1 : event.sum.offset + event.sum.bytes);
+    sink_add(translator->sink, &event);
 }
 
 static void add_socket(struct translator *translator, struct process *process,
@@ -257,6 +281,10 @@ void translate_record(void *context, const struct record_origin *origin,
         break;
     case RECORD_FILE:
         add_file_call(translator, thread, body);
+        break;
+    case RECORD_SUM:
+    case RECORD_OPEN_SUM:
+        add_sum(translator, thread, body);
         break;
     case RECORD_WAIT:
         add_wait(translator, thread, body);
