@@ -2,19 +2,18 @@
 
 import argparse
 import os
-import shutil
-import signal
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+import switching
 import tracers
 from harness import BUILD, IOPF, PYTORCH_SAMPLE, run
 
 CALLS = BUILD / "tests/calls"
+PY_SPY = Path(sys.executable).with_name("py-spy")
 CORES = len(os.sched_getaffinity(0))
 FILES_IN_FOLDER = 1000
 EVENTS_OF_A_FILE = 10  # its name, the open, the stat and seven reads
@@ -42,6 +41,8 @@ def in_turn(options, contenders, command_for):
 
 
 def added(results, name, measure=per_call):
+    if measure is per_call and results[name][0].get("added_cpu_ns"):
+        return [per_call(figures, "added_cpu_ns") for figures in results[name]]
     pairs = zip(results[name], results["bare"], strict=True)
     return [measure(traced) - measure(bare) for traced, bare in pairs]
 
@@ -50,7 +51,6 @@ def compare_calls(options, title, folder, count, command_for):
     print(title)
     contenders = [bare, tracers.Floor(), iopf, *options.peers]
     results = in_turn(options, contenders, lambda tracer: command_for(count // tracer.slowness))
-    row("bare", [per_call(figures) for figures in results["bare"]], "ns a call")
     for tracer in contenders[1:]:
         remark, kept = "", tracer.reads_kept(folder)
         if kept is not None:
@@ -83,10 +83,13 @@ def make_files(name, count, real_count):
 
 
 def analyse_afresh():
-    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    figures = bare.run([*one_core, IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
-    rate = 1e3 * iopf.events() / (figures["end_ns"] - figures["start_ns"])
-    row("analysis on one core", [rate], "million a second")
+    for cores in dict.fromkeys((1, CORES)):
+        allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+        figures = bare.run(
+            ["taskset", "-c", allowed, IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"]
+        )
+        rate = 1e3 * iopf.events() / (figures["end_ns"] - figures["start_ns"])
+        row(f"analysis on {cores} core{'s' * (cores > 1)}", [rate], "million a second")
     return figures
 
 
@@ -97,16 +100,18 @@ def measure_reads(options):
     for threads in (1, 2 * CORES):
         compare_calls(
             options,
-            f"Cached 4 KiB reads on {threads} thread{'s' * (threads > 1)}, in wall time",
+            f"Cached 4 KiB reads on {threads} thread{'s' * (threads > 1)}, in CPU time",
             folder,
-            options.scaled(1_000_000),
-            lambda count, threads=threads: [CALLS, "reads", folder / "data", count, threads],
+            options.scaled(2_000_000),
+            lambda count, threads=threads: [CALLS, "turns", folder / "data", count, threads],
         )
     print("Reads at full speed, which can outrun the collector")
     for threads in (1, CORES, 2 * CORES, 4 * CORES):
         figures = iopf.run([CALLS, "reads", folder / "data", options.scaled(20_000_000), threads])
         rate = f"{1e3 / per_call(figures):.1f} million a second"
-        print(f"  {threads} threads, {rate}: {iopf.dropped():,} of {figures['calls']:,} dropped")
+        print(
+            f"  {threads} threads, {rate}: {iopf.reads_kept(folder):,} of {figures['calls']:,} kept"
+        )
 
 
 def measure_files(options):
@@ -116,32 +121,11 @@ def measure_files(options):
     compare_calls(options, title, folder, count, lambda count: [CALLS, "files", folder, count])
 
 
-def cpu_of(process):
-    return int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
-
-
-def take_turns(command, seconds):
-    """A shared machine's speed drifts by far more than 2% between two runs. So both jobs live at
-    once and take brief turns, and the collector is stopped during the other's."""
-
-    def turn(process):
-        process.send_signal(signal.SIGCONT)
-        print(file=process.stdin, flush=True)
-        step = float(process.stdout.readline())
-        if process is traced:
-            process.send_signal(signal.SIGSTOP)
-        return step
-
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with bare.start(command, **pipes) as plain, iopf.start(command, **pipes) as traced:
-        try:
-            turn(plain), turn(traced)
-            ratios, cpu_before, start = [], cpu_of(traced), time.monotonic_ns()
-            while (elapsed := time.monotonic_ns() - start) < seconds * 1e9:
-                ratios.append(turn(traced) / turn(plain))
-            return 100 * (median(ratios) - 1), 200 * (cpu_of(traced) - cpu_before) / elapsed
-        finally:
-            traced.send_signal(signal.SIGCONT)
+def slow_down_row(name, slower, error, cpu=None):
+    remark = "" if cpu is None else f"its own process takes {cpu:.1f}% of a core"
+    print(
+        f"  {name:36}{slower:10.1f} % slower    (± {error:.1f}){'':19}{remark}".rstrip(), flush=True
+    )
 
 
 def measure_jobs(options):
@@ -157,9 +141,15 @@ def measure_jobs(options):
         print(title)
         job = Path(__file__).with_name("loader_job.py")
         command = [sys.executable, job, framework, "images", threads]
-        rounds = [take_turns(command, options.seconds) for _ in range(-(-options.rounds // 2))]
-        row("slower by", [slower for slower, _ in rounds], "%")
-        row("iopf's collector", [collector for _, collector in rounds], "% of a core")
+        if threads == 0:
+            slow_down_row(
+                "the shim alone", *switching.under_iopf(iopf, command, options.seconds, False)[:2]
+            )
+        if threads == 0 and PY_SPY.exists():
+            slow_down_row("py-spy", *switching.under_py_spy(PY_SPY, command, options.seconds))
+        slow_down_row("iopf", *switching.under_iopf(iopf, command, options.seconds))
+        with iopf.start(command, **switching.PIPES) as process:
+            process.communicate("\n" * options.scaled(100, least=4))
         row("run file", [iopf.bytes_kept() / iopf.events()], "B an event")
         analyse_afresh()
 
@@ -211,7 +201,6 @@ def measure_long_run(title, command):
 
 def measure_long_runs(options):
     count = options.scaled(10_000_000)
-    measure_long_run("One file", [CALLS, "reads", shutil.copy(IOPF, "large"), count, 1])
     folder = make_files("many", count, FILES_IN_FOLDER)
     for files in (count // 100, count // 10, count):
         command = [CALLS, "files", folder, max(files, 1), EVENTS_OF_A_FILE - 3]
@@ -248,8 +237,10 @@ PARTS = {
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
-    parser.add_argument("--rounds", type=int, default=15, help="training jobs get half as many")
-    parser.add_argument("--seconds", type=float, default=8, help="for each round of a training job")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument(
+        "--seconds", type=float, default=40, help="for each figure of a training job"
+    )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every count")
     parser.add_argument("--darshan", type=Path, metavar="LIBDARSHAN.SO", help="built without MPI")
     parser.add_argument("--darshan-python", default=sys.executable, help="one that has PyDarshan")
@@ -268,7 +259,6 @@ with tempfile.TemporaryDirectory() as scratch:
     bare, iopf = tracers.Bare(), tracers.Iopf()
     options.peers = [tracers.Darshan(darshan, options.darshan_python)] if darshan else []
     options.peers += [tracers.Dftracer(dftracer)] if dftracer else []
-    options.peers += [tracers.Strace()] if shutil.which("strace") else []
     started = time.monotonic()
     for part in options.parts or PARTS:
         PARTS[part](options)

@@ -94,18 +94,6 @@ class Iopf(Bare):
         return self.one("SELECT sum(pgsize) FROM dbstat WHERE name != 'files'")
 
 
-class Strace(Bare):
-    name = "strace"
-    slowness = 200
-
-    def prefix(self):
-        return ["strace", "-f", "-y", "-T", "-ttt", "-s", 0, "-o", self.output / "trace"]
-
-    def reads_kept(self, folder):
-        trace = (self.output / "trace").read_text()
-        return len(re.findall(rf" p?read(?:64)?\(\d+<{re.escape(str(folder))}/", trace))
-
-
 class Darshan(Bare):
     """With DXT, and with room for every file and call."""
 
