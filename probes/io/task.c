@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -38,6 +39,7 @@ struct thread_state {
     struct spool_writer writer;
     uint64_t last_time;
     uint64_t last_cpu;
+    long last_voluntary_switches;
     uint32_t child_image; /* between fork's handlers; 0 if the collector has not heard of it */
     bool announced;
 };
@@ -112,15 +114,27 @@ void task_has_reached(uint64_t time)
 /* The CPU clock of a vfork child starts afresh, which mostly saves asking the kernel. */
 static bool is_own_clock(uint64_t cpu_ns)
 {
-    return (thread.last_cpu >= LONGEST_VFORK_CPU_NS && cpu_ns >= thread.last_cpu) ||
+    return (thread.last_cpu >= LONGEST_VFORK_CPU_NS && cpu_ns > thread.last_cpu) ||
            task_owns_memory();
 }
 
-void task_record_usage(uint64_t now)
+static uint64_t nanoseconds(struct timeval time)
 {
-    struct usage_record record = {{RECORD_USAGE, .time = now}, clock_thread_cpu()};
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+/* The kernel may give the core away when a thread reads its CPU clock, which slows down threads
+ * that hand work to each other. The time in getrusage is as of the last switch, and so will do for
+ * a thread that has just woken. */
+static void record_usage(uint64_t now, bool has_waited)
+{
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
+    bool has_woken = has_waited && usage.ru_nvcsw == thread.last_voluntary_switches + 1;
+    struct usage_record record = {
+        {RECORD_USAGE, .time = now},
+        has_woken ? MAX(nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), thread.last_cpu)
+                  : clock_thread_cpu()};
     record.blocks_read = (uint64_t)usage.ru_inblock;
     record.bytes_seen = task_counts.bytes_seen;
     record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
@@ -132,6 +146,17 @@ void task_record_usage(uint64_t now)
     TASK_WRITE(&record, NULL);
     sums_weigh(record.cpu_ns - thread.last_cpu);
     thread.last_cpu = record.cpu_ns;
+    thread.last_voluntary_switches = usage.ru_nvcsw;
+}
+
+void task_record_usage(uint64_t now)
+{
+    record_usage(now, false);
+}
+
+void task_record_usage_after_wait(uint64_t now)
+{
+    record_usage(now, true);
 }
 
 void task_record_hidden_io(enum record_hidden_io way)

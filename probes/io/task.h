@@ -26,6 +26,9 @@ extern _Thread_local __attribute__((tls_model("initial-exec"))) struct task_coun
 
 void task_record_usage(uint64_t now);
 
+/* The same, after a call that does nothing more once it is woken. */
+void task_record_usage_after_wait(uint64_t now);
+
 /* Records the thread's counters, unless that was done in the last millisecond.
  * Returns whether it did. */
 static inline bool task_refresh_usage(uint64_t now)

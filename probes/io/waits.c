@@ -18,10 +18,10 @@ static bool waited_long(const struct call *call, enum record_wait outcome,
     return call_is_long(call, record->head.time);
 }
 
-static void record_wait(const struct call *call, struct wait_record *record)
+static void record_wait(struct wait_record *record)
 {
     TASK_WRITE(record, NULL);
-    call_finish(call, record->head.time);
+    task_record_usage_after_wait(record->head.time);
 }
 
 struct call wake_begin(const void *address)
@@ -40,7 +40,7 @@ void wait_end(const struct call *call, const void *address, int error)
         record.outcome = RECORD_WAIT_GIL;
     else
         link_read(link_key_of_address(address), &record);
-    record_wait(call, &record);
+    record_wait(&record);
 }
 
 /* A thread that takes its own recursive mutex again does not wait. */
@@ -54,7 +54,7 @@ void sleep_end(const struct call *call)
 {
     struct wait_record record;
     if (waited_long(call, RECORD_WAIT_SLEEP, &record))
-        record_wait(call, &record);
+        record_wait(&record);
 }
 
 void child_wait_end(const struct call *call, long pid)
@@ -63,7 +63,7 @@ void child_wait_end(const struct call *call, long pid)
     if (!waited_long(call, RECORD_WAIT_WOKEN, &record))
         return;
     record.waker = task_of_pid(pid);
-    record_wait(call, &record);
+    record_wait(&record);
 }
 
 /* Returns true if that settles the wait: on a TCP socket, it is part of reading from it. */
@@ -95,7 +95,7 @@ void poll_end(const struct call *call, const struct pollfd *watched, nfds_t coun
         if (!(watched[index].events & POLLIN) && (watched[index].events & POLLOUT))
             record.outcome = RECORD_WAIT_OUTPUT;
     }
-    record_wait(call, &record);
+    record_wait(&record);
 }
 
 void select_end(const struct call *call, int limit, const fd_set *readable, int result)
@@ -109,7 +109,7 @@ void select_end(const struct call *call, int limit, const fd_set *readable, int 
         for (int number = 0; number < limit && number < FD_SETSIZE && !record.waker; number++)
             if (FD_ISSET(number, readable) && awaited(call, number, &record))
                 return;
-    record_wait(call, &record);
+    record_wait(&record);
 }
 
 void epoll_end(const struct call *call, int instance, const struct epoll_event *ready, int result)
@@ -121,7 +121,7 @@ void epoll_end(const struct call *call, int instance, const struct epoll_event *
     for (int index = 0; index < result && !record.waker; index++)
         if (awaited(call, epoll_descriptor_of(instance, &ready[index]), &record))
             return;
-    record_wait(call, &record);
+    record_wait(&record);
 }
 
 struct call futex_begin(const void *address, int operation)

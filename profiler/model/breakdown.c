@@ -1,6 +1,6 @@
 #include "model/breakdown.h"
 
-static void add_to_place(struct breakdown *breakdown, uint32_t place, double time)
+void breakdown_add_to_place(struct breakdown *breakdown, uint32_t place, double time)
 {
     struct top_place *smallest = breakdown->places;
     for (struct top_place *entry = breakdown->places; entry < breakdown->places + TOP_PLACES;
@@ -14,13 +14,6 @@ static void add_to_place(struct breakdown *breakdown, uint32_t place, double tim
     }
     if (time > smallest->time)
         *smallest = (struct top_place){.place = place, .time = time};
-}
-
-void breakdown_add(struct breakdown *breakdown, enum cause cause, uint32_t place, double time)
-{
-    breakdown->causes[cause] += time;
-    if (place)
-        add_to_place(breakdown, place, time);
 }
 
 double breakdown_total(const struct breakdown *breakdown)
@@ -56,7 +49,8 @@ void breakdown_add_scaled(struct breakdown *breakdown, const struct breakdown *o
         breakdown->parts[part] += factor * other->parts[part];
     for (int index = 0; index < TOP_PLACES; index++)
         if (other->places[index].place)
-            add_to_place(breakdown, other->places[index].place, factor * other->places[index].time);
+            breakdown_add_to_place(breakdown, other->places[index].place,
+                                   factor * other->places[index].time);
 }
 
 void breakdown_add_like(struct breakdown *breakdown, const struct breakdown *pattern, double time)

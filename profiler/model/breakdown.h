@@ -36,8 +36,17 @@ struct breakdown {
     } places[TOP_PLACES];
 };
 
+void breakdown_add_to_place(struct breakdown *breakdown, uint32_t place, double time);
+
 /* `place` may be 0. */
-void breakdown_add(struct breakdown *breakdown, enum cause cause, uint32_t place, double time);
+static inline void breakdown_add(struct breakdown *breakdown, enum cause cause, uint32_t place,
+                                 double time)
+{
+    breakdown->causes[cause] += time;
+    if (place)
+        breakdown_add_to_place(breakdown, place, time);
+}
+
 double breakdown_total(const struct breakdown *breakdown);
 
 /* Adds `time`, divided as `pattern` is. The pattern must not be empty. */

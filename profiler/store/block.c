@@ -92,6 +92,7 @@ static int64_t wrapping_difference(int64_t a, int64_t b)
 /* The busiest kinds each get a copy of `action`, in which their layout is a constant. */
 #define FOR_KIND(kind, action, ...)                                                                \
     ((kind) == EVENT_CALL    ? action(EVENT_CALL, __VA_ARGS__)                                     \
+     : (kind) == EVENT_WAIT  ? action(EVENT_WAIT, __VA_ARGS__)                                     \
      : (kind) == EVENT_USAGE ? action(EVENT_USAGE, __VA_ARGS__)                                    \
                              : action(kind, __VA_ARGS__))
 #define SPECIALIZED static inline __attribute__((always_inline))

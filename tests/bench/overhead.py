@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import sys
 import tempfile
@@ -207,6 +208,32 @@ def measure_long_runs(options):
         measure_long_run(f"{files:,} files", command)
 
 
+def measure_growth(options):
+    print("Analysis of a job, and of one ten times its size")
+    job = [sys.executable, Path(__file__).with_name("growing_job.py")]
+    sizes = {
+        "threads_in_turn": 5000,
+        "readers_on_one_queue": 300,
+        "processes": 500,
+        "functions": 500,
+        "servers": 500,
+    }
+    for axis, size in sizes.items():
+        seconds = []
+        for factor in (1, 10):
+            iopf.run(
+                [*job, axis, factor * options.scaled(size, least=5), shutil.copy(IOPF, "sample")]
+            )
+            figures = bare.run([IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
+            seconds.append((figures["end_ns"] - figures["start_ns"]) / 1e9)
+        row(
+            axis.replace("_", " "),
+            [seconds[1] / seconds[0]],
+            "times",
+            "{:.2f} s and {:.2f} s".format(*seconds),
+        )
+
+
 def measure_ranks(options):
     ranks = options.scaled(256, least=3)
     folder = make_files("ranks", 1, 1)
@@ -230,6 +257,7 @@ PARTS = {
     "gpu": measure_gpu,
     "memory": measure_memory,
     "long": measure_long_runs,
+    "growth": measure_growth,
     "ranks": measure_ranks,
 }
 

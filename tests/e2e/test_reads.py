@@ -4,8 +4,10 @@ import os
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import pytest
+from glibc import compile_c
 from harness import BUILD, SAMPLE, Recording, forbidden, from_conda, iopf, job, query, run
 
 NAMES = [b"plain", b"with space", b"new\nline", b"\xff\xfe", b"empty", b"last"]
@@ -256,3 +258,113 @@ def test_the_waits_of_a_newer_liburing(ring_sample, shards, slow_disk):
     assert recording.reads_under(path.parent) == {str(path): [3, 3 * 4096]}
     stall = recording.report("--window", "all")["places"][0]["stall_ns"]
     assert stall > 3 * 25e6
+
+
+STORM = r"""
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+enum { READS = 200000, THREADS = 8 };
+static int file, other;
+static char *way;
+static _Atomic long in_handler;
+static pthread_barrier_t all_have_read;
+static void handle(int number) { in_handler += pread(other, (char[1]){0}, 1, 0); }
+static void *read_all(void *stays)
+{
+    for (long turn = 0; turn < READS; turn++)
+        if (strcmp(way, "seek") == 0)
+            lseek(file, turn * 7919 % 4000, SEEK_SET), read(file, (char[7]){0}, 7);
+        else
+            pread(file, (char[7]){0}, 7, turn * 7919 % 4000);
+    if (stays)
+        pthread_barrier_wait(&all_have_read);
+    while (stays)
+        pause();
+    return NULL;
+}
+int main(int count, char **words)
+{
+    way = words[1], file = open("data/storm", O_RDONLY), other = open("data/other", O_RDONLY);
+    if (strcmp(way, "threads") == 0) {
+        pthread_barrier_init(&all_have_read, NULL, THREADS + 1);
+        for (int index = 0; index < THREADS; index++)
+            pthread_create(&(pthread_t){0}, NULL, read_all, way);
+        pthread_barrier_wait(&all_have_read);
+        close(file), open("data/other", O_RDONLY);
+        return 0;
+    }
+    signal(SIGALRM, handle);
+    if (strcmp(way, "signals") == 0)
+        setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    read_all(NULL);
+    if (strcmp(way, "killed") == 0)
+        __builtin_trap();
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld", in_handler);
+}
+"""
+
+
+@pytest.mark.parametrize("way", ["plain", "seek", "threads", "signals", "killed"])
+def test_a_storm_of_reads_is_counted_exactly(way, tmp_path):
+    os.mkdir("data")
+    for name in ("storm", "other"):
+        Path("data", name).write_bytes(bytes(4096))
+    Path("storm.c").write_text(STORM)
+    compile_c("-w", "storm.c", "-o", "storm")
+    result = iopf("run", "-o", "run.sqlite", "./storm", way)
+    assert (result.returncode == 0) == (way != "killed"), result.stderr
+    reads, in_handler = 200_000 * (8 if way == "threads" else 1), int(result.stdout or 0)
+    counted = (
+        "SELECT reads, bytes_read FROM files WHERE path LIKE '%/data/%' AND reads ORDER BY path"
+    )
+    assert query("run.sqlite", counted) == [(in_handler, in_handler)] * (way == "signals") + [
+        (reads, 7 * reads)
+    ]
+    if way == "plain":
+        assert query("run.sqlite", "SELECT sum(events) FROM blocks")[0][0] < reads / 4
+        iopf("export", "run.sqlite", "-o", "events.db", check=True)
+        exported = (
+            "SELECT count(*), sum(bytes) FROM events WHERE name = 'read' AND path LIKE '%/storm'"
+        )
+        assert query("events.db", exported) == [(reads, 7 * reads)]
+
+
+def test_a_storm_of_reads_keeps_its_stalls(tmp_path, slow_disk):
+    """stdio asks the disk once for each of 64 buffers, and serves the other reads from them."""
+    os.mkdir("source")
+    Path("source/lines").write_bytes(b"1234567\n" * (1 << 20))
+    folder = slow_disk(tmp_path / "source", seek_ms=0, mb_per_s=20)
+    Path("lines.c").write_text("""#include <stdio.h>
+        #include <time.h>
+        int main(int count, char **words) {
+            static char line[16], buffer[1 << 17];
+            struct timespec start, end;
+            FILE *in = fopen(words[1], "r"), *out = fopen("copy", "w");
+            setvbuf(in, buffer, _IOFBF, sizeof buffer);
+            clock_gettime(CLOCK_MONOTONIC, &start);
+            long cpu = -clock();
+            while (fgets(line, sizeof line, in));
+            cpu += clock(), clock_gettime(CLOCK_MONOTONIC, &end);
+            long time = (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec;
+            printf("%ld", time - 1000 * cpu);
+            for (int turn = 0; turn < 1000000; turn++)
+                fwrite(line, 1, 3, out);
+        }""")
+    compile_c("lines.c", "-o", "lines")
+    recording = Recording(["./lines", folder / "lines"])
+    [(reads, size, stall)] = query(
+        recording.path,
+        "SELECT reads, bytes_read, stall_ns FROM files WHERE path LIKE '%/slow/lines'",
+    )
+    assert (reads, size) == ((1 << 20) + 1, 8 << 20)
+    assert stall == pytest.approx(recording.truth(), rel=0.15)
+    assert query(recording.path, "SELECT bytes_written FROM files WHERE path LIKE '%/copy'") == [
+        (3_000_000,)
+    ]
