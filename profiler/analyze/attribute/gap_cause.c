@@ -3,6 +3,12 @@
 #include <math.h>
 #include <sys/param.h>
 
+#define COARSE_SHARE_NS (100 * MILLISECOND)
+
+enum {
+    MANY_THREADS = 256
+};
+
 enum {
     MAX_EXECUTOR_CHAIN = 16
 };
@@ -38,7 +44,8 @@ static struct effort effort_of(const struct cause_context *context, int64_t thre
 
 /* The share of `range` in which the trainer's compute threads ran. They may make no call at all, so
  * this is the process's CPU time less that of the thread itself and of the loader's threads. */
-static double helpers_share(const struct cause_context *context, int64_t thread, struct range range)
+static double sampled_helpers_share(const struct cause_context *context, int64_t thread,
+                                    struct range range)
 {
     const struct survey *survey = context->timelines->survey;
     const struct roles *roles = context->timelines->roles;
@@ -49,6 +56,23 @@ static double helpers_share(const struct cause_context *context, int64_t thread,
         if (*id == thread || role_of(roles, *id)->role != ROLE_NONE)
             cpu -= timeline_sampled_cpu(timeline_of(context, *id), range);
     return MIN(MAX(cpu / (double)range_length(range), 0), 1);
+}
+
+/* That takes long for a process with very many threads, which is sampled only coarsely anyway. */
+static double helpers_share(const struct cause_context *context, int64_t thread, struct range range)
+{
+    struct process_timelines *process =
+        &context->timelines->processes[thread_facts(context->timelines->survey, thread)->process];
+    if (process->remembered.count <= MANY_THREADS || range_length(range) >= COARSE_SHARE_NS)
+        return sampled_helpers_share(context, thread, range);
+    int64_t start = range.start - range.start % COARSE_SHARE_NS;
+    struct range around = {start, start + COARSE_SHARE_NS};
+    if (process->helpers.until != around.end || process->helpers.thread != thread)
+        process->helpers =
+            (struct helpers_share){.thread = thread,
+                                   .until = around.end,
+                                   .share = sampled_helpers_share(context, thread, around)};
+    return process->helpers.share;
 }
 
 static void divide(struct breakdown *breakdown, double time, double own_share, double unknown_share)

@@ -16,7 +16,7 @@ enum {
     MAX_DEPTH = 4,
     /* Of more producers on one queue, a sample is looked at for each wait. */
     MAX_CANDIDATES = 128,
-    SAMPLED_CANDIDATES = 32,
+    SAMPLED_CANDIDATES = 16,
 };
 
 /* The producers that ever ended one thread's waits on one queue. */

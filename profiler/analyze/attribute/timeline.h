@@ -32,6 +32,10 @@ struct process_timelines {
     struct timeline whole;  /* `sampled` only; `cpu` can exceed a slice's length */
     number_list remembered; /* the threads that have slices */
     number_list pool;       /* those of them that are a pool's */
+    struct helpers_share {
+        int64_t thread, until;
+        double share;
+    } helpers; /* gap_cause.c's latest figure */
 };
 
 /* Gets each own slice once, when its blocked time is final. */
