@@ -33,11 +33,15 @@ void open_end(const struct call *call, int directory, const char *path, int flag
     bool creates = (flags & O_CREAT) || (flags & O_ACCMODE) == O_WRONLY;
     record.operation = creates ? RECORD_OP_CREATE : RECORD_OP_OPEN;
     record.direct = (flags & O_DIRECT) != 0;
-    /* Other devices are left out, but this one shows that the job uses an AMD GPU. */
-    if (result < 0 || strcmp(path, ROCM_DEVICE) == 0)
-        TASK_WRITE(&record, path);
     if (result >= 0)
         descriptor_opened(result, &record, path);
+    else
+        TASK_WRITE(&record, path);
+    if (result >= 0 && strcmp(path, "/dev/kfd") == 0) {
+        struct gpu_status_record status = {
+            {RECORD_GPU_STATUS, .time = end}, end, RECORD_GPU_FAILED};
+        TASK_WRITE(&status, "on an AMD GPU that takes rocprofv3, whose JSON 'iopf import' reads");
+    }
     call_finish(call, end);
 }
 

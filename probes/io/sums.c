@@ -24,7 +24,7 @@ bool sums_open(uint64_t start, uint64_t end, off_t offset)
                              offset,
                              .operation = (uint16_t)summing.operation};
     summing.next_offset = offset;
-    summing.open = task_write_sum(&sum);
+    summing.open = task_write_sum(&sum, &summing.lease);
     return summing.open != NULL;
 }
 
@@ -34,7 +34,8 @@ void sums_close_now(void)
         return;
     sums_set_busy(true);
     struct sum_record *sum = summing.open;
-    if (sum) {
+    /* The child of a raw clone has its parent's sum, whose place may have been used again. */
+    if (sum && spool_lease_holds(summing.lease)) {
         summing.calls += sum->count;
         task_has_reached(sum->head.time);
         atomic_store_explicit(&sum->head.kind, RECORD_SUM, memory_order_release);
@@ -44,14 +45,16 @@ void sums_close_now(void)
     sums_set_busy(false);
 }
 
-bool sums_add_seek(struct descriptor_ref descriptor)
+bool sums_add_seek(struct descriptor_ref descriptor, off_t position)
 {
-    if (summing.is_busy)
+    if (summing.is_busy || position < 0)
         return false;
     sums_set_busy(true);
     bool is_within = summing.open && sums_continue(descriptor);
-    if (is_within)
-        summing.open->is_scattered = true;
+    if (is_within) {
+        summing.open->is_scattered = summing.open->has_sought = true;
+        summing.open->position = position;
+    }
     sums_set_busy(false);
     return is_within;
 }

@@ -10,6 +10,7 @@
 
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct summing {
     struct sum_record *open; /* in the spool, or NULL */
+    uint64_t lease;          /* on its chunk */
     int64_t next_offset;
     struct descriptor_ref descriptor; /* with the next, of the latest call that may be followed */
     uint32_t operation;
@@ -76,6 +77,7 @@ HOT bool sums_add(struct descriptor_ref descriptor, enum record_operation operat
         sum->bytes += (uint64_t)bytes;
         sum->time_in_calls += end - start;
         sum->is_scattered |= offset != summing.next_offset;
+        sum->position += offset < 0 ? bytes : 0;
         summing.next_offset = offset < 0 ? offset : offset + bytes;
     }
     sums_set_busy(false);
@@ -83,4 +85,4 @@ HOT bool sums_add(struct descriptor_ref descriptor, enum record_operation operat
 }
 
 /* Returns true if the seek lies within a sum, and so needs no record. */
-bool sums_add_seek(struct descriptor_ref descriptor);
+bool sums_add_seek(struct descriptor_ref descriptor, off_t position);

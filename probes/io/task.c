@@ -100,10 +100,11 @@ void task_write_file_call(struct file_record *record)
     spool_write_inline(&thread.writer, &record->head, sizeof *record, NULL);
 }
 
-struct sum_record *task_write_sum(struct sum_record *record)
+struct sum_record *task_write_sum(struct sum_record *record, uint64_t *lease)
 {
-    return (struct sum_record *)spool_write_inline(&thread.writer, &record->head, sizeof *record,
-                                                   NULL);
+    struct record *copy = spool_write_inline(&thread.writer, &record->head, sizeof *record, NULL);
+    *lease = copy ? spool_lease_of(copy) : 0;
+    return (struct sum_record *)copy;
 }
 
 void task_has_reached(uint64_t time)
@@ -140,8 +141,11 @@ static void record_usage(uint64_t now, bool has_waited)
     record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
     record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
     record.major_faults = (uint32_t)usage.ru_majflt;
-    if (!is_own_clock(record.cpu_ns))
+    if (!is_own_clock(record.cpu_ns)) {
+        sums_close();
+        summing.surplus = 0;
         return;
+    }
     task_counts.usage_due = now + USAGE_PERIOD_NS;
     TASK_WRITE(&record, NULL);
     sums_weigh(record.cpu_ns - thread.last_cpu);

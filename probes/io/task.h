@@ -13,7 +13,7 @@ bool task_write(struct record *record, size_t size, const char *text);
 void task_write_file_call(struct file_record *record);
 
 /* Returns its place in the spool, or NULL. */
-struct sum_record *task_write_sum(struct sum_record *record);
+struct sum_record *task_write_sum(struct sum_record *record, uint64_t *lease);
 
 /* The thread's next record must come after that time. */
 void task_has_reached(uint64_t time);

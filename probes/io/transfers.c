@@ -71,7 +71,7 @@ void seek_end(int number, off_t position)
 {
     struct descriptor descriptor = descriptor_peek(number);
     if (descriptor.kind != DESCRIPTOR_FILE || !spool_is_recording() ||
-        sums_add_seek(descriptor.ref))
+        sums_add_seek(descriptor.ref, position))
         return;
     uint64_t now = ticks_now();
     record_file_call(&(struct call){now, descriptor}, now, RECORD_OP_SEEK, 0, position);

@@ -38,6 +38,19 @@ bool spool_write(struct spool_writer *writer, const struct record *record, size_
 /* Hands the writer's chunk back early. */
 void spool_release(struct spool_writer *writer);
 
+/* A lease on the chunk that holds that record, which the collector must not have taken yet. */
+static inline uint64_t spool_lease_of(const struct record *record)
+{
+    uint64_t index =
+        (uint64_t)((const char *)record - (const char *)spool->chunks) / SPOOL_CHUNK_BYTES;
+    return (uint64_t)CHUNK_GENERATION(spool->chunks[index].state) << 32 | (index + 1);
+}
+
+static inline bool spool_lease_holds(uint64_t lease)
+{
+    return CHUNK_GENERATION(spool->chunks[(uint32_t)lease - 1].state) == CHUNK_GENERATION(lease);
+}
+
 /* Counts the loss if there is none. */
 unsigned char *spool_reserve_in_new_chunk(struct spool_writer *writer, size_t size);
 

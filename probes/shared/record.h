@@ -16,7 +16,6 @@
 #define CUPTI_VARIABLE "IOPF_CUPTI"
 #define PRELOAD_FILE_NAME "libiopf-preload.so"
 #define SHIM_FILE_NAME "libiopf-io.so"
-#define ROCM_DEVICE "/dev/kfd"
 #define SPOOL_MAGIC UINT64_C(0x3630707366706f69) /* "iopfsp06" */
 
 enum {
@@ -246,7 +245,9 @@ struct sum_record {
     uint64_t time_in_calls;
     uint32_t count;
     uint16_t operation;
-    uint16_t is_scattered; /* one did not begin where the last ended */
+    uint8_t is_scattered; /* one did not begin where the last ended */
+    uint8_t has_sought;
+    int64_t position; /* the file's after them, if there was a seek; or else how far it moved */
 };
 
 enum record_wait {

@@ -77,6 +77,8 @@ static void describe_launch(struct recorder *recorder)
     struct rank rank = rank_from_environment();
     bool gave_rank =
         rank.ranks > 1 && (rank.launcher == LAUNCHER_SLURM || launch != getenv("SLURM_STEP_ID"));
+    if (first_variable((const char *[]){"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", NULL}))
+        add_note(recorder, NOTE_UNDER_MPI, 0, NULL);
     if (job)
         add_note(recorder, NOTE_JOB, 0, job);
     if (launch)

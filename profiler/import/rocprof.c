@@ -241,6 +241,9 @@ void rocprof_read(struct trace *trace, struct scanner *scanner)
         make_table(&walk, index);
     if (!trace->failure) {
         trace->is_cut_off = !read_value(&walk, 0);
+        /* With only the early loads, the later ones would count as the trainer's own work. */
+        if (trace->is_cut_off)
+            note_failure(&walk, sqlite3_exec(walk.tables, "DELETE FROM ranges", NULL, NULL, NULL));
         join_tables(&walk);
     }
     for (size_t index = 0; index < COUNT(shapes); index++)

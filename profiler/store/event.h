@@ -98,6 +98,7 @@ enum note_key {
     NOTE_LAUNCH,       /* text: the launcher's name for this start; value: 1 if it gave the rank */
     NOTE_DETAIL_BEGAN, /* earlier events were let go; value: 1 if for --max-size */
     NOTE_RUN_PATTERN,  /* text: a shell pattern for the run files of all ranks */
+    NOTE_UNDER_MPI,
     NOTE_KEYS,
 };
 
@@ -363,38 +364,4 @@ struct event {
 static inline int64_t connection_or_offset(int64_t other)
 {
     return ~other;
-}
-
-static inline bool event_is_on_file(const struct event *event)
-{
-    return event->kind == EVENT_CALL || event->kind == EVENT_REQUEST || event->kind == EVENT_SUM;
-}
-
-/* How many calls such an event stands for. */
-static inline int64_t event_calls(const struct event *event)
-{
-    return event->kind == EVENT_SUM && event->sum.count > 0 ? event->sum.count : 1;
-}
-
-static inline int64_t event_time_in_calls(const struct event *event)
-{
-    return event->kind == EVENT_SUM ? event->sum.time_in_calls : event->end - event->start;
-}
-
-/* One of a sum's calls, as if they were alike and evenly spread. */
-static inline struct event event_call_of_sum(const struct event *sum, int64_t index)
-{
-    int64_t count = event_calls(sum), share = sum->sum.bytes / count, rest = sum->sum.bytes % count;
-    int64_t start = sum->start + (sum->end - sum->start) / count * index;
-    int64_t before = share * index + (index < rest ? index : rest);
-    bool has_offset = sum->sum.offset >= 0 && sum->sum.offset <= INT64_MAX - before;
-    return (struct event){.kind = EVENT_CALL,
-                          .time = sum->time,
-                          .start = start,
-                          .end = start + sum->sum.time_in_calls / count,
-                          .thread = sum->thread,
-                          .call = {.operation = sum->sum.operation,
-                                   .file = sum->sum.file,
-                                   .bytes = share + (index < rest),
-                                   .offset = has_offset ? sum->sum.offset + before : -1}};
 }

@@ -1,4 +1,5 @@
 #include "store/prologue.h"
+#include "store/calls.h"
 
 struct kept {
     struct key {

@@ -1,6 +1,7 @@
 #include "export/rows.h"
 
 #include "base/demangle.h"
+#include "store/calls.h"
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 /* The overhead benchmark's workloads. Each prints its own figures as JSON.
  *
- *   calls reads FILE COUNT THREADS     4 KiB at random offsets
+ *   calls reads FILE COUNT THREADS [2]   4 KiB at random offsets; with 2, through two descriptors
+ *                                      in turn, so that no calls are summed
  *   calls turns FILE COUNT THREADS     the same, in brief turns with libc's own pread
  *   calls files FOLDER COUNT READS     open, stat, read and close; see path_of()
  *   calls threads FILE COUNT           that many threads each read once, and stay
@@ -29,7 +30,7 @@ enum {
 
 static const char *target;
 static long count, extra;
-static int file;
+static int file, second_file;
 static _Atomic int64_t added_cpu;
 static pthread_barrier_t all_have_read;
 
@@ -60,7 +61,8 @@ static int64_t read_at_random(__typeof__(&pread) read_at, uint64_t *state, uint6
     int64_t start = time_on(CLOCK_THREAD_CPUTIME_ID);
     for (long done = 0; done < reads; done++) {
         *state = *state * UINT64_C(6364136223846793005) + 1;
-        if (read_at(file, data, BLOCK, (off_t)(((*state >> 32) * blocks >> 32) * BLOCK)) != BLOCK)
+        if (read_at(done % 2 ? second_file : file, data, BLOCK,
+                    (off_t)(((*state >> 32) * blocks >> 32) * BLOCK)) != BLOCK)
             err(1, "%s", target);
     }
     return time_on(CLOCK_THREAD_CPUTIME_ID) - start;
@@ -177,6 +179,7 @@ int main(int words, char **word)
     count = strtol(word[3], NULL, 10);
     extra = words > 4 ? strtol(word[4], NULL, 10) : 1;
     file = open(target, O_RDONLY);
+    second_file = words > 5 ? dup(file) : file;
     long parent_cpu = figure_of(getppid(), "schedstat", ""), calls = 2 * count;
     int64_t start = time_on(CLOCK_MONOTONIC), time = 0;
     if (strcmp(word[1], "reads") == 0)

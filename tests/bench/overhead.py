@@ -98,13 +98,13 @@ def measure_reads(options):
     folder = Path("reads").resolve()
     folder.mkdir()
     (folder / "data").write_bytes(bytes(1 << 20))
-    for threads in (1, 2 * CORES):
+    for threads, more in ((1, []), (2 * CORES, []), (1, [2])):
         compare_calls(
             options,
-            f"Cached 4 KiB reads on {threads} thread{'s' * (threads > 1)}, in CPU time",
+            f"Cached 4 KiB reads on {threads} thread(s){', not summed' * len(more)}",
             folder,
             options.scaled(2_000_000),
-            lambda count, threads=threads: [CALLS, "turns", folder / "data", count, threads],
+            lambda count, rest=(threads, *more): [CALLS, "turns", folder / "data", count, *rest],
         )
     print("Reads at full speed, which can outrun the collector")
     for threads in (1, CORES, 2 * CORES, 4 * CORES):

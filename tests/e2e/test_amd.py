@@ -94,7 +94,7 @@ def test_the_card_gives_the_idle_time(card, variables, figures, matrix_data, slo
     assert (device["kind"], device["index"], device["measured_by"]) == ("gpu", card, "amdgpu")
     assert verdict(parsed) == ("storage_read", True)
     assert share(parsed, *INPUT_CAUSES) == pytest.approx(100 - figures[1], abs=1)
-    assert "amdgpu's estimate" in warnings_of(parsed)
+    assert "amdgpu's estimate" in warnings_of(parsed) and "rocprofv3" in warnings_of(parsed)
 
 
 def test_another_jobs_card_is_not_taken_for_this_ones(matrix_data):

@@ -1,5 +1,6 @@
 """Ways to start ranks on one host. The truth is which rank was given the slow disk."""
 
+import shlex
 import subprocess
 import sys
 
@@ -98,7 +99,7 @@ def unnamed_ranks(program, data, **settings):
 @pytest.mark.parametrize(
     ("program", "way"),
     [
-        ("spawned_ranks", {}),
+        ("spawned_ranks", {"spawns_a_helper": True}),
         ("spawned_ranks", {"device": "double"}),
         in_slow_tier("spawned_ranks", {"backend": "gloo", "workers": 1}),
         in_slow_tier("lightning_ranks", {"workers": 1}),
@@ -112,6 +113,7 @@ def test_ranks_that_no_variable_names(program, way, matrix_data, storage):
             unnamed_ranks(program, matrix_data, **way, **settings), env=with_variables()
         ).report()
     )
+    assert report("run.sqlite")["run"]["ranks"] == 2
     iopf("export", "run.sqlite", "-o", "events.db", check=True)
     readers = (
         "SELECT DISTINCT rank FROM events WHERE path LIKE '%/class-%/%.bin' AND pid ORDER BY 1"
@@ -123,6 +125,17 @@ def test_trainers_that_have_nothing_to_do_with_each_other_are_no_ranks(matrix_da
     job = rig.marked_job(matrix_data, workers=2, steps=40)
     parsed = Recording(["sh", "-c", '"$@" & "$@"; wait', "sh", *job], env=with_variables()).report()
     assert parsed["ranks"] == []
+
+
+def test_two_jobs_at_once_are_not_ranks_of_one(matrix_data):
+    jobs = [
+        shlex.join(words(unnamed_ranks("spawned_ranks", matrix_data, device="double")))
+        for _ in range(2)
+    ]
+    assert (
+        Recording(["sh", "-c", " & ".join(jobs) + "; wait"], env=with_variables()).report()["ranks"]
+        == []
+    )
 
 
 def record_nodes(commands, variables):
@@ -206,11 +219,14 @@ def test_a_job_in_the_shell_of_srun_pty_is_no_rank(matrix_data, slow_disk):
         ("double", ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), False),
         ("cpu", ("RANK", "WORLD_SIZE"), False),
         ("cpu", ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), None),  # it may be spinning
+        ("cpu", ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"), None),
     ],
 )
 def test_a_rank_that_never_waits_answers_for_itself(device, names, answer, matrix_data):
     job = rig.marked_job(matrix_data, device=device, workers=1, steps=20, step_ms=50)
-    parsed = Recording(job, env=with_variables(**{names[0]: 3, names[1]: 8})).report()
+    parsed = Recording(
+        job, env=with_variables(**dict(zip(names, (3, 8, 3), strict=False)))
+    ).report()
     assert parsed["verdict"]["input_bound"] is answer
     assert ("merge_ranks" in rig.finding_ids(parsed)) == (answer is None)
     assert ("lacks ranks 0-2, 4-7" in warnings_of(parsed)) == (answer is False)

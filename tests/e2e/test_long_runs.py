@@ -23,13 +23,13 @@ from harness import (
 
 PROGRAM = """if True:
     import json, os, random, time, gpu_double, iopf_marks
-    file = os.open("data/samples", os.O_RDONLY)
+    files = [os.open("data/samples", os.O_RDONLY) for _ in range(2)]  # so that none are summed
     gpu_double.init(1)
     start, loading, reads = time.monotonic(), 0, 0
     for step in range(460):
         before = time.monotonic()
         with iopf_marks.loading():
-            for _ in range(4000 if step < 400 else 0):
+            for file in files * (2000 if step < 400 else 0):
                 reads += bool(os.pread(file, 1 + random.getrandbits(8), random.getrandbits(20)))
         loading += time.monotonic() - before
         gpu_double.launch(10)
@@ -56,7 +56,7 @@ def test_past_the_size_limit_the_verdict_and_the_totals_stay_right():
 
 def test_a_folded_run_keeps_its_rate():
     Path("data").write_bytes(bytes(1 << 20))
-    command = [BUILD / "tests/calls", "reads", "data", 2_000_000, 1]
+    command = [BUILD / "tests/calls", "reads", "data", 2_000_000, 1, 2]
     folded = Recording(command, "--max-size", "1M")
     rate = 4096e9 * folded.truth()["calls"] / folded.truth()["time_ns"]
     compared = json_of("compare", "run.sqlite", shutil.copy("run.sqlite", "copy.sqlite"))

@@ -327,13 +327,15 @@ def test_a_storm_of_reads_is_counted_exactly(way, tmp_path):
     assert query("run.sqlite", counted) == [(in_handler, in_handler)] * (way == "signals") + [
         (reads, 7 * reads)
     ]
-    if way == "plain":
+    if way in ("plain", "seek"):
         assert query("run.sqlite", "SELECT sum(events) FROM blocks")[0][0] < reads / 4
         iopf("export", "run.sqlite", "-o", "events.db", check=True)
         exported = (
             "SELECT count(*), sum(bytes) FROM events WHERE name = 'read' AND path LIKE '%/storm'"
         )
         assert query("events.db", exported) == [(reads, 7 * reads)]
+        unplaced = f'{exported} AND details ISNULL AND "offset" ISNULL'
+        assert query("events.db", unplaced) == [(0, None)]
 
 
 def test_a_storm_of_reads_keeps_its_stalls(tmp_path, slow_disk):
@@ -368,3 +370,20 @@ def test_a_storm_of_reads_keeps_its_stalls(tmp_path, slow_disk):
     assert query(recording.path, "SELECT bytes_written FROM files WHERE path LIKE '%/copy'") == [
         (3_000_000,)
     ]
+
+
+def test_a_storm_of_reads_still_shows_its_epochs():
+    os.mkdir("data")
+    Path("data/lines").write_bytes(b"123456789012345\n" * (1 << 21))
+    Path("epochs.c").write_text("""#include <stdio.h>
+        #include <unistd.h>
+        int main(void) {
+            FILE *in = fopen("data/lines", "r");
+            for (int epoch = 0; epoch < 4; epoch++, fseek(in, 0, SEEK_SET))
+                for (int line = 0; fgets((char[32]){0}, 32, in); line++)
+                    if (line % 30000 == 0)
+                        usleep(2000);
+        }""")
+    compile_c("-w", "epochs.c", "-o", "epochs")
+    recording = Recording(["./epochs"])
+    assert recording.report()["phases"]["epochs"] == 4

@@ -130,9 +130,9 @@ def test_a_stopped_collector_costs_records_and_never_the_job(tmp_path):
     Path("data").write_text("x")
     program = """if True:
         import os, signal
-        descriptor = os.open("data", os.O_RDONLY)
+        descriptors = [os.open("data", os.O_RDONLY) for _ in range(2)]  # so that none are summed
         os.kill(os.getppid(), signal.SIGSTOP)
-        for _ in range(2_500_000):
+        for descriptor in descriptors * 1_250_000:
             os.pread(descriptor, 1, 0)
         os.kill(os.getppid(), signal.SIGCONT)
     """

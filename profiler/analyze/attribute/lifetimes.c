@@ -84,9 +84,10 @@ static void search_tree(struct search *search, size_t low, size_t high)
     search_tree(search, middle + 1, high);
 }
 
-size_t lifetimes_find(const struct lifetimes *lifetimes, struct range time, size_t from,
+size_t lifetimes_find(const struct lifetimes *lifetimes, struct range time, size_t back,
                       struct producer *found, size_t room)
 {
+    size_t born = back ? count_until(lifetimes, time.end, false) : 0, from = born - MIN(born, back);
     size_t count = lifetimes->by_birth.count;
     struct search search = {.lifetimes = lifetimes,
                             .time = time,

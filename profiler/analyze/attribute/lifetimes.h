@@ -21,8 +21,8 @@ void lifetimes_index(struct lifetimes *lifetimes);
 
 size_t lifetimes_count(const struct lifetimes *lifetimes, struct range time);
 
-/* Finds `room` of them at most, by birth, beginning at place `from` in the list and wrapping round.
- */
-size_t lifetimes_find(const struct lifetimes *lifetimes, struct range time, size_t from,
+/* Finds `room` of them at most, by birth. With `back`, it begins so many before the youngest, and
+ * wraps round. */
+size_t lifetimes_find(const struct lifetimes *lifetimes, struct range time, size_t back,
                       struct producer *found, size_t room);
 void lifetimes_free(struct lifetimes *lifetimes);

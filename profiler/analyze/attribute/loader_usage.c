@@ -2,6 +2,7 @@
 
 #include "analyze/attribute/producers.h"
 #include "base/units.h"
+#include "store/calls.h"
 
 #include <string.h>
 #include <sys/param.h>

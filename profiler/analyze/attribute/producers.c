@@ -330,9 +330,9 @@ static void find_candidates(struct candidates *candidates, const struct producer
     time.start = MAX(time.start, timelines_horizon(producers->timelines) - 1);
     size_t all = queue->producers.by_birth.count;
     size_t alive = all > MAX_CANDIDATES ? lifetimes_count(&queue->producers, time) : all;
-    size_t from = alive > MAX_CANDIDATES ? table_hash(&time.end, sizeof time.end) % all : 0;
+    size_t back = alive > MAX_CANDIDATES ? 1 + table_hash(&time.end, sizeof time.end) % alive : 0;
     candidates->count =
-        lifetimes_find(&queue->producers, time, from, candidates->list,
+        lifetimes_find(&queue->producers, time, back, candidates->list,
                        alive > MAX_CANDIDATES ? SAMPLED_CANDIDATES : MAX_CANDIDATES);
     if (alive <= MAX_CANDIDATES)
         return;

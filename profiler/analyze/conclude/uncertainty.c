@@ -93,7 +93,7 @@ static bool may_wait_busily(const struct survey *survey)
 {
     int64_t launcher = survey->innermost.launcher;
     return (survey->gpus.count == 0 && (has_untraced_gpu(survey) || survey->cards.count > 0)) ||
-           (launcher != LAUNCHER_TORCHRUN && launcher != LAUNCHER_SLURM);
+           survey->is_under_mpi || (launcher != LAUNCHER_TORCHRUN && launcher != LAUNCHER_SLURM);
 }
 
 struct uncertainty uncertainty_find(const struct evidence *evidence)

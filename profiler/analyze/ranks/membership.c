@@ -13,7 +13,7 @@ struct search {
     const struct survey *survey;
     enum training_sign *signs; /* by process */
     enum training_sign strongest;
-    bool *cooperates; /* by process */
+    int64_t *leaders; /* by process: another of its team, itself for the last of those, or 0 */
 };
 
 typedef ARRAY(const struct process_facts *) process_list;
@@ -25,12 +25,48 @@ static bool is_same_program(const struct process_facts *a, const struct process_
            strncmp(a->name, b->name, MIN(strlen(a->name), strlen(b->name))) == 0;
 }
 
+static int64_t team_of(const struct search *search, int64_t process)
+{
+    while (search->leaders[process] && search->leaders[process] != process)
+        process = search->leaders[process] = search->leaders[search->leaders[process]];
+    return search->leaders[process];
+}
+
+static void join(struct search *search, int64_t a, int64_t b)
+{
+    int64_t first = team_of(search, a) ? team_of(search, a) : a,
+            second = team_of(search, b) ? team_of(search, b) : b;
+    search->leaders[first] = search->leaders[second] = first;
+}
+
+/* A kernel does not say whom it is with, so that is taken to be the process's parent and siblings.
+ * One that runs collectives on several GPUs, as DataParallel does, needs nobody else. */
+static void add_collectives(struct search *search)
+{
+    const struct survey *survey = search->survey;
+    int *gpus = checked(calloc(survey->processes.count, sizeof *gpus));
+    int64_t *eldest_children = checked(calloc(survey->processes.count, sizeof *eldest_children));
+    ARRAY_FOR_EACH (binding, survey->gpu_bindings)
+        gpus[thread_facts(survey, binding->main_thread)->process] +=
+            binding->collectives > 0 && binding->active.end;
+    for (int64_t id = 1; id < (int64_t)survey->processes.count; id++) {
+        int64_t parent = survey->processes.items[id].parent;
+        if (gpus[id] != 1)
+            continue;
+        if (eldest_children[parent] || (parent && gpus[parent] == 1))
+            join(search, eldest_children[parent] ? eldest_children[parent] : parent, id);
+        eldest_children[parent] = eldest_children[parent] ? eldest_children[parent] : id;
+    }
+    free(gpus);
+    free(eldest_children);
+}
+
 static void add_contact(struct search *search, int64_t a, int64_t b, int64_t count)
 {
     const struct process_facts *processes = search->survey->processes.items;
     if (a != b && count >= MIN_RANK_EXCHANGES && search->signs[a] == search->strongest &&
         search->signs[b] == search->strongest && is_same_program(&processes[a], &processes[b]))
-        search->cooperates[a] = search->cooperates[b] = true;
+        join(search, a, b);
 }
 
 /* Workers wait for each other too, at their queue's lock, and so does a GPU's feeder with its
@@ -57,73 +93,93 @@ static int by_pid(const void *a, const void *b)
 }
 
 /* The trainers that run collectives, talk to each other or wait for each other, in the order in
- * which they were started. Of several such teams in turn, it is the one that lasted longest. */
+ * which they were started. Of several teams in turn, it is the one that lasted longest. Several at
+ * once are different jobs, and give none. */
 static process_list find_team(struct search *search)
 {
     const struct survey *survey = search->survey;
-    for (size_t id = 0; id < survey->processes.count; id++) {
+    const struct process_facts *processes = survey->processes.items, *longest = processes;
+    for (size_t id = 0; id < survey->processes.count; id++)
         search->strongest = MAX(search->strongest, search->signs[id]);
-        search->cooperates[id] =
-            survey->processes.items[id].used_gpu && survey->processes.items[id].collectives > 0;
-    }
     process_list team = {0};
     if (search->strongest == SIGN_NONE)
         return team;
+    add_collectives(search);
     ARRAY_FOR_EACH (conversation, survey->conversations)
         add_contact(search, conversation->caller, conversation->listener, conversation->messages);
     add_waits(search);
-    struct range longest = {0};
     ARRAY_FOR_EACH (process, survey->processes)
-        if (search->cooperates[process - survey->processes.items] &&
-            range_length(process->life) > range_length(longest))
-            longest = process->life;
-    ARRAY_FOR_EACH (process, survey->processes)
-        if (search->cooperates[process - survey->processes.items] &&
-            range_overlap(process->life, longest) >= range_length(process->life) / 2)
-            *ARRAY_ADD(team) = process;
+        if (team_of(search, process - processes) &&
+            range_length(process->life) > range_length(longest->life))
+            longest = process;
+    bool is_alone = true;
+    ARRAY_FOR_EACH (process, survey->processes) {
+        int64_t leader = team_of(search, process - processes);
+        if (!leader ||
+            range_overlap(process->life, longest->life) < range_length(process->life) / 2)
+            continue;
+        is_alone &= leader == team_of(search, longest - processes);
+        *ARRAY_ADD(team) = process;
+    }
+    team.count = is_alone ? team.count : 0;
     ARRAY_SORT(team, by_pid);
     return team;
 }
 
-static bool has_label(const struct survey *survey, const struct process_facts *process)
+/* A rank that sets the variables itself passes them on to the workers that it spawns. The result
+ * has no ranks if there is none. */
+static struct rank_label label_of(const struct search *search, const struct process_facts *member)
 {
-    return process->rank_label.ranks > 1 &&
-           process->rank_label.launcher == survey->innermost.launcher;
+    const struct survey *survey = search->survey;
+    ARRAY_FOR_EACH (child, survey->processes)
+        if (survey->innermost.ranks && &survey->processes.items[child->parent] == member &&
+            is_in_rank(survey, child) &&
+            search->signs[child - survey->processes.items] < search->strongest)
+            return child->rank_label;
+    bool has_own =
+        member->rank_label.ranks > 1 && member->rank_label.launcher == survey->innermost.launcher;
+    return has_own ? member->rank_label : (struct rank_label){0};
 }
 
-/* A rank that starts the others itself is told nothing, and comes before them. */
-static int64_t label_of(const struct survey *survey, const struct process_facts *process)
-{
-    return has_label(survey, process) ? process->rank_label.rank
-                                      : MAX(survey->innermost.rank - 1, 0);
-}
-
-/* Several ranks with one label have their node's. Returns false if each has a label of its own. */
-static bool number_team(struct membership *membership, const struct survey *survey,
+/* Ranks that share a label have their node's, unless other labels show that a launcher on this node
+ * numbered its ranks itself. Those that share one are then a rank and its helpers. */
+static void number_team(struct membership *membership, const struct search *search,
                         process_list team, int64_t first)
 {
-    number_list on_node = {0};
-    int64_t per_node = 0, nodes = survey->innermost.ranks;
-    bool all_have_labels = true;
+    const struct survey *survey = search->survey;
+    ARRAY(struct rank_label) labels = {0};
+    int64_t size = 0;
     ARRAY_FOR_EACH (member, team) {
-        int64_t count = ++*ARRAY_AT(on_node, label_of(survey, *member));
-        per_node = MAX(per_node, count);
-        all_have_labels &= has_label(survey, *member);
-        nodes = has_label(survey, *member) ? MIN(nodes, (*member)->rank_label.ranks) : nodes;
+        struct rank_label label = *ARRAY_ADD(labels) = label_of(search, *member);
+        size = label.ranks && (!size || label.ranks < size) ? label.ranks : size;
     }
-    bool needs_numbers = team.count > 1 && (per_node > 1 || !all_have_labels) &&
-                         MAX(nodes, 1) * per_node + first < EVENT_MAX_RANK;
-    if (needs_numbers) {
-        membership->is_unnamed = nodes == 0;
-        membership->size = nodes ? nodes * per_node : first + per_node;
-        for (size_t index = team.count; index-- > 0;) {
-            int64_t node = label_of(survey, team.items[index]);
-            membership->by_process[team.items[index] - survey->processes.items] =
-                (nodes ? node * per_node : first) + --on_node.items[node];
-        }
+    bool are_alike = true;
+    ARRAY_FOR_EACH (label, labels) {
+        /* A rank that starts the others itself is told nothing, and comes before them. */
+        label->rank = label->ranks || !size ? label->rank : MAX(survey->innermost.rank - 1, 0);
+        are_alike &= label->rank == labels.items[0].rank;
     }
-    free(on_node.items);
-    return needs_numbers;
+    int64_t per_label = are_alike ? (int64_t)team.count : 1;
+    membership->is_unnamed = size == 0;
+    membership->size = size ? size * per_label : first + per_label;
+    for (size_t index = 0; index < team.count && membership->size < EVENT_MAX_RANK; index++)
+        membership->by_process[team.items[index] - survey->processes.items] =
+            (size ? labels.items[index].rank * per_label : first) +
+            (are_alike ? (int64_t)index : 0);
+    free(labels.items);
+}
+
+/* If so the labels are used throughout, since they also name ranks that did too little to be found.
+ */
+static bool is_named_by_labels(const struct survey *survey, process_list team)
+{
+    bool differ = false;
+    ARRAY_FOR_EACH (member, team) {
+        if (!survey->innermost.ranks || !is_in_rank(survey, *member))
+            return false;
+        differ |= (*member)->rank_label.rank != team.items[0]->rank_label.rank;
+    }
+    return differ;
 }
 
 /* A cluster may set RANK for each node, and WORLD_SIZE for the whole job, before torchrun gives the
@@ -190,14 +246,16 @@ struct membership membership_find(const struct survey *survey, int64_t first)
         membership.by_process[id] = NOT_MEASURED;
     struct search search = {.survey = survey,
                             .signs = trainers_find_signs(survey),
-                            .cooperates = checked(calloc(count, sizeof(bool)))};
+                            .leaders = checked(calloc(count, sizeof(int64_t)))};
     process_list team = find_team(&search);
-    if (!number_team(&membership, survey, team, first) && survey->innermost.ranks)
+    if (team.count > 1 && !is_named_by_labels(survey, team))
+        number_team(&membership, &search, team, first);
+    else if (survey->innermost.ranks)
         number_by_labels(&membership, &search);
     add_descendants(&membership, survey);
     free((void *)team.items);
     free(search.signs);
-    free(search.cooperates);
+    free(search.leaders);
     return membership;
 }
 

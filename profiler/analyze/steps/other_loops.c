@@ -1,6 +1,7 @@
 #include "analyze/steps/other_loops.h"
 
 #include "analyze/survey/marks.h"
+#include "store/calls.h"
 
 #include <sys/param.h>
 

@@ -6,6 +6,7 @@
 #include "analyze/survey/marks.h"
 #include "base/units.h"
 #include "model/slice.h"
+#include "store/calls.h"
 
 #include <sys/param.h>
 
@@ -133,7 +134,10 @@ static void add_call(struct step_finder *finder, const struct event *event)
         add_unmarked_read(finder, event->end);
         other_loops_add_read(&finder->other_loops, event);
     }
-    if (event->call.offset >= 0 && event->call.bytes > 0 && event->kind != EVENT_SUM)
+    if (event->kind == EVENT_SUM)
+        FOR_EACH_BLOCK_OF_SUM (offset, event)
+            epochs_add_read(&finder->epochs, data_hash_of(finder, event), offset, event->end);
+    else if (event->call.offset >= 0 && event->call.bytes > 0)
         epochs_add_read(&finder->epochs, data_hash_of(finder, event), event->call.offset,
                         event->end);
     if (!finder->steps->first_supply &&

@@ -1,6 +1,7 @@
 #include "analyze/storage/access.h"
 
 #include "base/text.h"
+#include "store/calls.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -70,11 +71,6 @@ static void add_read(struct access *access, const struct file_state *file, const
     struct access_facts *facts = &access->places[file->place].facts;
     int64_t offset = call->call.offset, bytes = call->call.bytes;
     struct read_run *run = &access->runs[call->thread];
-    /* The calls between sums stand for all. */
-    if (call->kind == EVENT_SUM) {
-        run->end += run->end == offset && offset <= AMOUNT_LIMIT ? bytes : 0;
-        return;
-    }
     add_amount(&facts->direct_bytes, call->call.direct ? bytes : 0);
     if (offset < 0 || offset > AMOUNT_LIMIT || bytes == 0)
         return;
@@ -88,6 +84,23 @@ static void add_read(struct access *access, const struct file_state *file, const
     }
 }
 
+static void add_sum(struct access *access, const struct file_state *file, const struct event *sum)
+{
+    struct read_run run = access->runs[sum->thread];
+    bool leads = run.file == sum->sum.file && run.end == sum->sum.offset;
+    FOR_EACH_BLOCK_OF_SUM (offset, sum) {
+        access->runs[sum->thread].end = leads ? offset : -1;
+        add_read(access, file,
+                 &(struct event){
+                     .kind = EVENT_CALL,
+                     .end = sum->end,
+                     .thread = sum->thread,
+                     .call = {.file = sum->sum.file, .bytes = SUM_BLOCK_BYTES, .offset = offset}});
+    }
+    run.end += leads ? sum->sum.bytes : 0;
+    access->runs[sum->thread] = run;
+}
+
 void access_add_call(struct access *access, struct file_state *file, const struct event *call)
 {
     enum operation operation = call->call.operation;
@@ -98,7 +111,7 @@ void access_add_call(struct access *access, struct file_state *file, const struc
     if (!in_window(access, call))
         return;
     if (operation == OP_READ)
-        add_read(access, file, call);
+        (call->kind == EVENT_SUM ? add_sum : add_read)(access, file, call);
     bool hands_over = access->survey->mounts.items[file->mount].medium == MEDIUM_MEMORY &&
                       process_of_thread(access->survey, call->thread)->is_marked_worker;
     if (operation == OP_WRITE && !hands_over) {

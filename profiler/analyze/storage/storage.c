@@ -6,6 +6,7 @@
 #include "analyze/survey/mounts.h"
 #include "base/units.h"
 #include "model/histogram.h"
+#include "store/calls.h"
 
 #include <string.h>
 #include <sys/param.h>

@@ -1,4 +1,5 @@
 #include "analyze/storage/workload.h"
+#include "store/calls.h"
 
 #include <string.h>
 #include <sys/param.h>

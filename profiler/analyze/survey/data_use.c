@@ -4,9 +4,8 @@
 #include "analyze/survey/software.h"
 #include "analyze/survey/stacks.h"
 #include "base/units.h"
-#include "shared/record.h"
+#include "store/calls.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -18,7 +17,6 @@ static void add_file(struct survey *survey, const struct event *event)
 {
     enum mount_medium medium = ARRAY_AT(survey->mounts, event->file.mount)->medium;
     struct surveyed_file file = {.mount = event->file.mount};
-    survey->opened_rocm |= strcmp(event->text, ROCM_DEVICE) == 0;
     if (medium == MEDIUM_NETWORK)
         file.peer = peers_add(survey, event);
     if (file.peer || !path_is_software(event->text))

@@ -102,7 +102,7 @@ struct process_facts {
     bool ends_between_bursts;
     /* At the present point of the pass. */
     int64_t gpu_paused_at, gpu_resumed_at, gpu_called_at, gpu_work_end, gpu_correlation;
-    int64_t gpu_works, collectives;
+    int64_t gpu_works;
     struct rank_label {
         int64_t rank, ranks, launcher;
     } rank_label; /* with no ranks if it is none */
@@ -163,7 +163,7 @@ struct gpu_binding {
     int64_t uuid[2];
     char *name; /* NULL if CUPTI did not describe it */
     struct range active;
-    int64_t works;
+    int64_t works, collectives;
     size_t device; /* in `survey.gpus` */
 };
 
@@ -215,6 +215,7 @@ struct survey {
     bool began, delayed, ended;
     struct rank_label own_label; /* what iopf itself was told; it names no launcher */
     struct rank_label innermost; /* the lowest rank that the innermost launcher gave */
+    bool is_under_mpi;           /* whichever launcher named the rank */
     bool launches_ranks;         /* the job's first process is not yet in one */
     bool lacks_start;            /* earlier events were let go */
     ARRAY(struct event) totals;
@@ -229,10 +230,9 @@ struct survey {
     bool damaged;
     char *gpu_failure;
     int64_t gpu_kernels, gpu_other_works; /* that CUPTI timed */
-    bool opened_rocm;
-    bool gpu_trace_is_empty;            /* CUPTI ran to the end, and timed no kernel */
-    int64_t gpu_cut_off_at;             /* where the last GPU work begins to go missing, or 0 */
-    ARRAY(struct thread_facts) threads; /* by number, like the next four; 0 is a blank */
+    bool gpu_trace_is_empty;              /* CUPTI ran to the end, and timed no kernel */
+    int64_t gpu_cut_off_at;               /* where the last GPU work begins to go missing, or 0 */
+    ARRAY(struct thread_facts) threads;   /* by number, like the next four; 0 is a blank */
     ARRAY(struct process_facts) processes;
     ARRAY(struct mount_facts) mounts;
     ARRAY(struct surveyed_file) files;
@@ -292,7 +292,7 @@ static inline bool is_in_rank(const struct survey *survey, const struct process_
 
 static inline bool has_untraced_gpu(const struct survey *survey)
 {
-    return survey->gpu_failure || survey->gpu_trace_is_empty || survey->opened_rocm;
+    return survey->gpu_failure || survey->gpu_trace_is_empty;
 }
 
 /* Such as a decoder or curl, which a worker starts for a sample or a shard. */

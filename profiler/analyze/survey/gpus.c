@@ -69,7 +69,7 @@ static void add_work(struct survey *survey, const struct event *event)
     struct gpu_binding *binding = binding_of(survey, event->thread, event->gpu_work.ordinal);
     range_include(&binding->active, time);
     binding->works++;
-    survey_process_of(survey, event->thread)->collectives += gpus_is_collective(survey, event);
+    binding->collectives += gpus_is_collective(survey, event);
     gpu_pauses_add_work(survey_process_of(survey, event->thread), event);
     ++*(event->gpu_work.work == GPU_KERNEL ? &survey->gpu_kernels : &survey->gpu_other_works);
     struct kernel_facts *kernel = gpus_kernel_of(survey, event);

@@ -78,6 +78,9 @@ static void add_note(struct survey *survey, const struct event *event)
     case NOTE_RANKS:
         run->ranks = MIN(MAX(event->note.value, 0), EVENT_MAX_RANK);
         break;
+    case NOTE_UNDER_MPI:
+        survey->is_under_mpi = true;
+        break;
     case NOTE_JOB:
         replace_text(&run->job, text_copy(event->text));
         break;

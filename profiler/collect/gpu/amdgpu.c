@@ -120,7 +120,8 @@ void amdgpu_read(struct card_reading *reading, card_pid_list *pids)
         reading->busy_percent = 0;
         return;
     }
-    reading->busy_percent = MIN(read_figure(folder, "gpu_busy_percent", 1), 100);
+    int64_t busy = read_figure(folder, "gpu_busy_percent", 1);
+    reading->busy_percent = MIN(busy, 100);
     /* An MI300 has no temp1, and power1_input in place of power1_average. */
     reading->celsius = read_figure(folder, "hwmon/hwmon*/temp[12]_input", 1000);
     reading->milliwatts = read_figure(folder, "hwmon/hwmon*/power1_average", 1000);

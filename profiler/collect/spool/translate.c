@@ -93,9 +93,10 @@ static void add_sum(const struct translator *translator, const struct thread *th
                                                                   : sum->offset;
     event.sum.time_in_calls = sink_amount(sum->time_in_calls);
     event.sum.count = MIN(sum->count, EVENT_MAX_SUMMED - 1);
-    if (sum->offset == -1 || sum->is_scattered)
+    if (sum->has_sought || (target.has_position && sum->position))
         process_seek(thread->process, sum->descriptor,
-                     event.sum.offset < 0 ? -1 : event.sum.offset + event.sum.bytes);
+                     (sum->has_sought ? 0 : target.position) +
+                         sink_amount((uint64_t)sum->position));
     sink_add(translator->sink, &event);
 }
 
@@ -191,6 +192,8 @@ static void add_usage(const struct translator *translator, struct thread *thread
                       const struct usage_record *record)
 {
     struct usage_record last = thread->usage;
+    if (record->head.time < last.head.time)
+        return;
     thread->usage = *record;
     if (!last.head.time && translator->delayed)
         return;

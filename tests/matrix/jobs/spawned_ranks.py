@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +17,8 @@ def train(local_rank):
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(size))
     os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=str(given["port"]))
     multiprocessing.set_start_method("fork", force=True)
+    if given.get("spawns_a_helper"):
+        subprocess.run(["cat", __file__], stdout=subprocess.DEVNULL, check=True)
     runpy.run_path(Path(__file__).with_name("ranks.py"))
 
 
