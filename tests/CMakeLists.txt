@@ -35,6 +35,7 @@ if(CMAKE_CXX_COMPILER)
 endif()
 
 add_executable(calls bench/calls.c)
+target_include_directories(calls PRIVATE ${PROJECT_SOURCE_DIR}/probes)
 target_link_libraries(calls PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_executable(launch-calls bench/launch_calls.c)
 target_link_libraries(launch-calls PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})

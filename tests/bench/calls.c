@@ -2,11 +2,13 @@
  *
  *   calls reads FILE COUNT THREADS [2]   4 KiB at random offsets; with 2, through two descriptors
  *                                      in turn, so that no calls are summed
- *   calls turns FILE COUNT THREADS     the same, in brief turns with libc's own pread
+ *   calls turns FILE COUNT THREADS     the same, in brief turns with the bare system call
  *   calls files FOLDER COUNT READS     open, stat, read and close; see path_of()
  *   calls threads FILE COUNT           that many threads each read once, and stay
  *   calls fork|exec - COUNT
  *   calls kernels LIBRARY COUNT        launches on the CUDA double */
+#include "shared/arch.h"
+
 #include <dlfcn.h>
 #include <err.h>
 #include <fcntl.h>
@@ -75,15 +77,19 @@ static void *read_throughout(void *seed)
     return NULL;
 }
 
+static ssize_t read_unseen(int from, void *data, size_t size, off_t at)
+{
+    return SYSCALL(SYS_pread64, from, data, size, at);
+}
+
 /* Two processes differ by more than a cheap tracer costs, so one compares the two ways itself. */
 static void *read_in_turns(void *seed)
 {
-    __typeof__(&pread) bare = dlsym(dlopen("libc.so.6", RTLD_NOW), "pread");
     uint64_t state = (uintptr_t)seed, blocks = (uint64_t)lseek(file, 0, SEEK_END) / BLOCK;
     for (long left = count / extra; left > 0; left -= READS_IN_TURN) {
         long reads = left < READS_IN_TURN ? left : READS_IN_TURN;
         added_cpu += read_at_random(pread, &state, blocks, reads);
-        added_cpu -= read_at_random(bare, &state, blocks, reads);
+        added_cpu -= read_at_random(read_unseen, &state, blocks, reads);
     }
     return NULL;
 }

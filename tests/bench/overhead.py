@@ -26,8 +26,11 @@ def row(name, values, unit, remark=""):
     print(f"  {name:36}{median(values):10,.1f} {unit:12}{spread:26}{remark}".rstrip(), flush=True)
 
 
-def per_call(figures, key="time_ns"):
-    return figures[key] / figures["calls"]
+def per_call(figures, key=None):
+    return (
+        figures[key or ("added_cpu_ns" if figures["added_cpu_ns"] else "time_ns")]
+        / figures["calls"]
+    )
 
 
 def in_turn(options, contenders, command_for):
@@ -42,8 +45,6 @@ def in_turn(options, contenders, command_for):
 
 
 def added(results, name, measure=per_call):
-    if measure is per_call and results[name][0].get("added_cpu_ns"):
-        return [per_call(figures, "added_cpu_ns") for figures in results[name]]
     pairs = zip(results[name], results["bare"], strict=True)
     return [measure(traced) - measure(bare) for traced, bare in pairs]
 
@@ -107,7 +108,7 @@ def measure_reads(options):
             lambda count, rest=(threads, *more): [CALLS, "turns", folder / "data", count, *rest],
         )
     print("Reads at full speed, which can outrun the collector")
-    for threads in (1, CORES, 2 * CORES, 4 * CORES):
+    for threads in (1, 4 * CORES):
         figures = iopf.run([CALLS, "reads", folder / "data", options.scaled(20_000_000), threads])
         rate = f"{1e3 / per_call(figures):.1f} million a second"
         print(
