@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests.
-# Usage: tests/run.sh [--slow] [PYTEST OPTION]...
+# Usage: tests/run.sh [--quick | --slow] [PYTEST OPTION]...
 #        tests/run.sh --matrix [OPTION]...    measures the matrix instead; see its --help
 #        tests/run.sh --bench NAME [ARGUMENT]...    runs tests/bench/NAME.py instead
 #        tests/run.sh --golden    rewrites the golden reports instead
@@ -16,18 +16,26 @@ want binutils command -v objdump
 install_wanted
 want libfuse3-dev has_header fuse3/fuse_log.h
 want fuse3 command -v fusermount3
-want fio command -v fio
-want e2fsprogs command -v mkfs.ext4
-want btrfs-progs command -v mkfs.btrfs
-want libjemalloc2 sh -c 'ldconfig -p | grep libjemalloc.so.2'
-for program in chromium tmux faketime time git strace openssl curl; do
-    want $program which $program
-done
-want musl-tools command -v musl-gcc
-want g++ command -v c++
-want procps command -v pkill
-want man-db command -v man
-requirements=(requirements.txt)
+if [[ ${1:-} == --golden ]]; then
+    requirements=(requirements-quick.txt)
+elif [[ ${1:-} == --quick ]]; then
+    requirements=(requirements-quick.txt)
+    set -- structure golden e2e/test_{bad_input,reads,nvml,cuda_double}.py \
+        -k 'not (more_files or newer_liburing or planted_gaps)' "${@:2}"
+else
+    requirements=(requirements.txt)
+    want fio command -v fio
+    want e2fsprogs command -v mkfs.ext4
+    want btrfs-progs command -v mkfs.btrfs
+    want libjemalloc2 sh -c 'ldconfig -p | grep libjemalloc.so.2'
+    for program in chromium tmux faketime time git strace openssl curl; do
+        want $program which $program
+    done
+    want musl-tools command -v musl-gcc
+    want g++ command -v c++
+    want procps command -v pkill
+    want man-db command -v man
+fi
 if [[ " $* " == *" --slow "* ]]; then
     requirements+=(requirements-slow.txt)
     want openmpi-bin command -v mpirun.openmpi
@@ -44,7 +52,7 @@ try_to_install || echo "Going on without ${missing[*]}; the tests that need them
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 for list in "${requirements[@]}"; do
     if ! cmp -s "tests/$list" ".venv/$list"; then
-        echo "Installing tests/$list into .venv, which downloads a few GB"
+        echo "Installing tests/$list into .venv; the full tests download a few GB"
         # Chainer has no wheel, and its setup.py needs pkg_resources.
         .venv/bin/pip install -q 'setuptools==80.9.0' wheel
         .venv/bin/pip install -q --no-build-isolation -r "tests/$list"

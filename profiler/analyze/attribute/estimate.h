@@ -1,5 +1,5 @@
 /* Estimates a GPU's idle time between two bursts of tracing. Takes the trainer's time there, and
- * the pattern that the latest bursts showed. docs/gpus.md has the method. */
+ * the pattern that the latest bursts showed. docs/gpus.md has an outline. */
 #pragma once
 
 #include "analyze/attribute/idle_log.h"
