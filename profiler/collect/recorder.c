@@ -62,10 +62,10 @@ static void add_note(struct recorder *recorder, enum note_key key, int64_t value
 /* NULL if none is set. */
 static const char *first_variable(const char *const *names)
 {
-    for (; *names; names++)
-        if (getenv(*names) && *getenv(*names))
-            return getenv(*names);
-    return NULL;
+    const char *value = NULL;
+    for (; *names && !(value && *value); names++)
+        value = getenv(*names);
+    return value && *value ? value : NULL;
 }
 
 static void describe_launch(struct recorder *recorder)

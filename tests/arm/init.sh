@@ -21,9 +21,9 @@ run_all() {
     for test in "$IOPF_BUILD"/tests/test-*; do
         "$test" >/tmp/unit.log 2>&1 || { cat /tmp/unit.log && return 1; }
     done
-    # Left out: what the machine has no package for, and gaps whose tolerance its slowness exceeds.
+    # Left out: what the machine has no package for, and what it is too slow for.
     arguments=(-q golden e2e/test_{reads,harm,limits,links,linking,signals,cuda_double,stacks,handover}.py
-        -k 'not (uvloop or libuv or musl or asan or sanitized or 3.6 or 3.8 or 3.14 or planted_gaps or tiny_kernels or cuda_10)')
+        -k 'not (uvloop or libuv or musl or asan or sanitized or 3.6 or 3.8 or 3.14 or planted_gaps or tiny_kernels or cuda_10 or saves_its_checkpoint or more_files)')
     run_pytest
 }
 

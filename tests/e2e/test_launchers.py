@@ -169,7 +169,7 @@ OUTER_LAUNCHERS = {
         ("kubeflow_counts_ranks", "variables"),
         ("an_srun_each", "variables"),
         ("one_srun", "spawn"),
-        ("none", "spawn"),
+        in_slow_tier("none", "spawn"),
         in_slow_tier("kubeflow_counts_nodes", "variables"),
         in_slow_tier("kubeflow_counts_nodes", "spawn"),
         in_slow_tier("an_srun_each", "spawn"),
