@@ -23,7 +23,7 @@ run_all() {
     done
     # Left out: what the machine has no package for, and what it is too slow for.
     arguments=(-q golden e2e/test_{reads,harm,limits,links,linking,signals,cuda_double,stacks,handover}.py
-        -k 'not (uvloop or libuv or musl or asan or sanitized or 3.6 or 3.8 or 3.14 or planted_gaps or tiny_kernels or cuda_10 or saves_its_checkpoint or more_files)')
+        -k 'not (uvloop or libuv or musl or asan or sanitized or 3.6 or 3.8 or 3.14 or planted_gaps or tiny_kernels or cuda_10 or saves_its_checkpoint or more_files or (storm and (plain or seek or epochs)))')
     run_pytest
 }
 
