@@ -92,9 +92,10 @@ void put_shares(FILE *out, const struct device_time *time, size_t limit,
     struct share shares[MAX_SHARES];
     size_t count = device_shares(time, shares);
     for (size_t index = 0; index < count; index++) {
-        if (index >= limit && !is_named(&shares[index], time, verdict))
-            continue;
         double percent = percent_of(shares[index].time, time->span);
+        if (index >= limit && percent < SIGNIFICANT_PERCENT &&
+            !is_named(&shares[index], time, verdict))
+            continue;
         fprintf(out, "  %-*.*s %4.0f%%", label_width, label_width, shares[index].label, percent);
         for (int mark = 0; mark < (int)(MIN(percent, 100) / 100 * bar_width + 0.5); mark++)
             fprintf(out, "%s%s", mark ? "" : "  ", terminal_takes_utf8 ? "\u2588" : "#");

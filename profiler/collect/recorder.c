@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "collect/gpu/card_sampler.h"
+#include "collect/host/cores.h"
 #include "collect/host/kernel_counts.h"
 #include "collect/host/limits.h"
 #include "collect/host/ticks.h"
@@ -18,7 +19,7 @@
 
 #define TICK_NS (20 * MILLISECOND)
 #define DISK_PERIOD_NS (100 * MILLISECOND)
-#define MEMORY_PERIOD_NS (250 * MILLISECOND)
+#define MACHINE_PERIOD_NS (250 * MILLISECOND)
 #define FLUSH_PERIOD_NS SECOND
 #define SLOWEST_START_NS (60 * SECOND) /* of a program, from its exec to the shim */
 #define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
@@ -34,6 +35,7 @@ struct recorder {
     struct translator translator;
     struct drain *drain;
     struct limits limits;
+    struct core_meter cores;
     struct card_sampler cards;
     struct stack_sampler *stacks;
     uint32_t pid_namespace;
@@ -187,6 +189,14 @@ static void record_losses(struct recorder *recorder)
     recorder->loss_checked_at = now;
 }
 
+static void sample_machine(struct recorder *recorder)
+{
+    limits_sample_memory(&recorder->limits, &recorder->sink);
+    cpu_set_t in_use = sampler_cores_in_use(&recorder->translator.tasks, recorder->pid_namespace,
+                                            recorder->cores.sampled_at);
+    core_meter_sample(&recorder->cores, &in_use, &recorder->sink);
+}
+
 /* Returns how long to wait for the next round. */
 static int64_t collect_once(struct recorder *recorder)
 {
@@ -208,8 +218,8 @@ static int64_t collect_once(struct recorder *recorder)
                              recorder->pid_namespace);
         recorder->disks_sampled_at = now;
     }
-    if (now - recorder->limits.sampled_at >= MEMORY_PERIOD_NS)
-        limits_sample_memory(&recorder->limits, &recorder->sink);
+    if (now - recorder->limits.sampled_at >= MACHINE_PERIOD_NS)
+        sample_machine(recorder);
     if (now - recorder->flushed_at >= FLUSH_PERIOD_NS) {
         programs_report_silent(&recorder->translator.programs, now - MIN(now, SLOWEST_START_NS),
                                false);
@@ -306,6 +316,7 @@ bool recorder_close(struct recorder *recorder, struct error *error)
     stack_sampler_free(recorder->stacks);
     drain_free(recorder->drain);
     limits_free(&recorder->limits);
+    core_meter_free(&recorder->cores);
     translator_free(&recorder->translator);
     arena_destroy(&recorder->arena);
     part_flush(recorder->sink.writer);

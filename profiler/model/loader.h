@@ -4,6 +4,8 @@
 
 #include "model/breakdown.h"
 
+#include <math.h>
+
 /* Nanoseconds of one producer's work. */
 struct work {
     double cpu;
@@ -31,6 +33,8 @@ struct loader_usage {
     double trainer_cpu, trainer_runnable;
     double helper_cpu; /* of the trainer's compute threads */
     double job_cpu;
+    double others_cpu; /* that other programs took of what the job may use; 0 if little, or not
+                          known */
     int64_t trainer_threads;
     int64_t trainer_reads, unmarked_reads, trainer_bytes, unmarked_bytes;
     int64_t marked_batches;
@@ -40,6 +44,13 @@ struct loader_usage {
 static inline double work_total(struct work work)
 {
     return work.cpu + work.storage + work.elsewhere + work.runnable;
+}
+
+/* Of the trainer's waits for a core, the share that the loader caused. */
+static inline double share_starved_by_loader(const struct loader_usage *loader)
+{
+    double rivals = loader->others_cpu > 0 ? loader->loader_cpu + loader->others_cpu : 0;
+    return fmin(loader->loader_cpu / (fmax(loader->trainer_runnable, rivals) + 1), 1);
 }
 
 /* What a prediction takes out of the trainer's time. */

@@ -26,6 +26,7 @@ struct loads {
     double unseen_storage_cpu;      /* the most of the first that may be storage's besides */
     double other_cpu;
     double cores, loader_cores;
+    double taken_cores; /* by other programs, so that more workers cannot have them */
     int64_t workers;
     bool workers_are_processes;
     bool workers_can_multiply; /* they are all busy, and not for a saturated disk */

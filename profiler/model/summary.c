@@ -126,3 +126,10 @@ void summary_free(struct summary *summary)
         free(owned[index]);
     *summary = (struct summary){0};
 }
+
+double free_cores(const struct summary *summary)
+{
+    double cores = usable_cores(&summary->run);
+    double taken = summary->detail.loader.others_cpu / (double)MAX(summary->detail.span, 1);
+    return MAX(cores - taken, MIN(cores, 1));
+}

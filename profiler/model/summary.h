@@ -129,6 +129,10 @@ struct summary {
 /* The window's length without any part that is folded, which the places and steps do not cover. */
 int64_t window_span(const struct summary *summary);
 
+/* The job's cores, less what other programs took. A job that hardly runs still gets its turn on
+ * one. */
+double free_cores(const struct summary *summary);
+
 /* The place that cost most time, among those that are not mostly written to; or NULL. */
 const struct place_summary *worst_place(const struct summary *summary);
 const struct place_summary *worst_place_among(const struct summary *summary, bool servers);

@@ -370,6 +370,12 @@
 #define THREADS_PER_CORE 2
 /* Of the workers' CPU time, outside their main threads. So much shows a thread pool at work. */
 #define POOL_PERCENT 30
+/* Of a core, used outside the job. The kernel's threads and iopf itself explain less. */
+#define OTHERS_CORE_PERCENT 30
+/* Of the job's cores. If other programs take less, stopping them is no cure. */
+#define CROWDED_PERCENT 20
+/* The CPU time that a program may take to load and to end, where the shim cannot see it. */
+#define UNSEEN_PROCESS_CPU_NS (100 * MILLISECOND)
 /* Fetched for each page fault. More shows that read-ahead is on. */
 #define READ_AHEAD_BYTES (32 << 10)
 /* Bytes read over bytes used. Headers and prefetching explain less. */

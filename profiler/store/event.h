@@ -60,8 +60,9 @@ enum event_kind {
     EVENT_SERVER_READS,  /* a mount's calls to its file server from start to end, whoever made them
                           */
     EVENT_SERVER_METADATA, /* the same for opens, look-ups and attributes */
-    EVENT_SUM, /* brief reads or writes of one file, from the first one's start to the last one's
-                  end */
+    EVENT_SUM,   /* brief reads or writes of one file, from the first one's start to the last one's
+                    end */
+    EVENT_CORES, /* those that the job may use, from start to end, whoever used them */
     EVENT_KINDS,
 };
 
@@ -310,6 +311,9 @@ struct event {
             int64_t cache_room; /* bytes that the job's page cache may take */
             int64_t pages_swapped_in;
         } memory;
+        struct {
+            int64_t count, busy;
+        } cores;
         struct {
             int64_t index, uuid_low, uuid_high, memory, driver;
         } card;

@@ -190,6 +190,7 @@ struct prediction loads_predict(const struct summary *summary)
         .storage_cpu = loader->storage_cpu,
         .client_cpu = loader->client_cpu,
         .cores = cores,
+        .taken_cores = cores - free_cores(summary),
         .loader_cores = loader->loader_cores ? MIN((double)loader->loader_cores, cores) : cores,
         .workers = loader->workers,
         .workers_are_processes = loader->workers_are_processes,

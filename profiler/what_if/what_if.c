@@ -132,7 +132,9 @@ static double trainer_with_workers(const struct loads *loads)
 static struct what_if more_workers(const struct loads *loads)
 {
     double trainer = trainer_with_workers(loads);
-    double cores = cores_load(loads, loads->loader_cpu);
+    double cores =
+        fmax(cores_load(loads, loads->loader_cpu),
+             (loads->loader_cpu + loads->other_cpu) / (loads->cores - loads->taken_cores));
     int64_t workers = count_needed(loader_work(loads), fmax(trainer, cores));
     if (loads->scaling_is_doubtful)
         workers = MIN(workers, DOUBTFUL_WORKERS_FACTOR * MAX(loads->workers, 1));

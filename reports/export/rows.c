@@ -34,6 +34,7 @@ static const struct {
     [EVENT_GPU_CALL] = {"gpu_call", {"correlation"}},
     [EVENT_MARK] = {"mark", {[3] = "value"}},
     [EVENT_MEMORY] = {"memory", {"cache_room_bytes", "pages_swapped_in"}},
+    [EVENT_CORES] = {"cores", {"cores", "busy_ns"}},
     [EVENT_CARD] = {"nvml_card", {"card", [3] = "memory_bytes"}},
     [EVENT_CARD_LOAD] = {"nvml_load", {"card", "busy_percent", "memory_bytes"}},
     [EVENT_CARD_HEAT] = {"nvml_heat",

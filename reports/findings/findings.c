@@ -44,6 +44,7 @@ finding_list findings_of(const struct summary *summary)
         {ADVICE_LOADER, findings_of_stages, was_recorded},
         {ADVICE_LOADER, findings_of_loader,
          was_recorded && summary->detail.input_bound == ANSWER_YES},
+        {ADVICE_OTHER, findings_of_other_programs, was_recorded},
         {ADVICE_OTHER, findings_of_trainer, has_trained},
         {ADVICE_OTHER, findings_of_gpu, has_trained},
         {ADVICE_OTHER, findings_of_ranks, true},

@@ -70,6 +70,13 @@ struct gain gain_in_trainer(const struct detail *detail, double percent)
                        fmin(ceiling, what_if_less_work(loads, loads->trainer, loads->trainer, 0)));
 }
 
+struct gain gain_of_cores(double share)
+{
+    return (struct gain){.percent = 100 * share,
+                         .low = 1,
+                         .high = speedup_without(100 * share) * RERUN_NOISE_FACTOR};
+}
+
 struct gain gain_at_most(struct gain gain)
 {
     gain.low = fmin(gain.low, 1);

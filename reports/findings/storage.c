@@ -36,6 +36,12 @@ static bool is_hdf5(const char *name)
     return ending && ONE_OF(ending, ".h5", ".hdf5", ".hdf", ".he5", ".h5ad", ".nc");
 }
 
+static bool is_compressed(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return ending && ONE_OF(ending, ".gz", ".tgz", ".bz2", ".xz", ".zst", ".lz4");
+}
+
 static bool add_repeats(const struct advice *advice, const struct place_summary *place, char *files)
 {
     const struct access_facts *access = &place->access;
@@ -53,12 +59,15 @@ static bool add_repeats(const struct advice *advice, const struct place_summary 
                                 files, read.text, distinct.text),
                     text_copy("Open it once in each worker, and keep it open."));
     else if (access->leading_bytes > access->located_bytes / 2)
-        finding_add(advice, "reread_from_start", gain,
-                    text_format("%s was read from its start again and again: reads came to %s, "
-                                "for %s of data.",
-                                files, read.text, distinct.text),
-                    text_copy("If it is compressed, unpack it once (gunzip -k). Otherwise read it "
-                              "once, and keep it in memory."));
+        finding_add(
+            advice, "reread_from_start", gain,
+            text_format("%s was read from its start again and again: reads came to %s, "
+                        "for %s of data.",
+                        files, read.text, distinct.text),
+            text_copy(
+                is_compressed(name)
+                    ? "It is compressed, so unpack it once, ahead of training."
+                    : "Read it once, and keep it in memory. If it is compressed, unpack it."));
     else
         finding_add(advice, "repeated_reads", gain,
                     text_format("The same ranges of %s were read again and again, %s at a time: "

@@ -113,12 +113,21 @@ static double bytes_per_step(const struct summary *summary)
                : 0;
 }
 
+/* Then it is the loader's code that makes a step read more or less. */
+static bool have_same_batches(const struct summary *first, const struct summary *second)
+{
+    const struct place_summary *a = worst_place(first), *b = worst_place(second);
+    return first->phases.batch_size > 0 && first->phases.batch_size == second->phases.batch_size &&
+           a && b && strcmp(a->path, b->path) == 0;
+}
+
 static void check_batches(text_list *warnings, const struct summary *first,
                           const struct summary *second)
 {
     int64_t batches_a = first->phases.epoch_batches, batches_b = second->phases.epoch_batches;
     double bytes_a = bytes_per_step(first), bytes_b = bytes_per_step(second);
-    if (bytes_a > 0 && bytes_b > 0 && fabs(log(bytes_a / bytes_b)) > log(BATCH_FACTOR))
+    if (bytes_a > 0 && bytes_b > 0 && fabs(log(bytes_a / bytes_b)) > log(BATCH_FACTOR) &&
+        !have_same_batches(first, second))
         WARN("The batch sizes or the data differ: a step reads %s against %s.",
              units_bytes((int64_t)fmin(bytes_a, AMOUNT_LIMIT)).text,
              units_bytes((int64_t)fmin(bytes_b, AMOUNT_LIMIT)).text);
@@ -135,7 +144,8 @@ static void check_cache(text_list *warnings, const struct comparison *comparison
     ARRAY_FOR_EACH (group, comparison->groups) {
         compares_storage |= first && group->place && strcmp(first->path, group->place->path) != 0;
         ARRAY_FOR_EACH (run, group->runs)
-            compares_storage |= !(*run)->summary.data_set.is_cached;
+            compares_storage |=
+                worst_place(&(*run)->summary) && !(*run)->summary.data_set.is_cached;
     }
     ARRAY_FOR_EACH (group, comparison->groups) {
         size_t cached = 0;

@@ -124,6 +124,27 @@ def test_a_void_comparison_is_warned_of(runs, name, warnings):
     assert parsed["text"].endswith("see the warnings.")
 
 
+def test_mending_the_code_is_a_fair_comparison():
+    script = """if True:
+        import os, pathlib, time, torch
+        how, path = os.environ["HOW"], pathlib.Path("rows")
+        kept = path.read_bytes()
+        class Rows(list):
+            def __getitem__(self, index):
+                with path.open("rb") as file:
+                    return len(kept if how == "none" else file.read(4096 if how == "row" else -1))
+        for batch in torch.utils.data.DataLoader(Rows(range(240)), 4):
+            time.sleep(0.005)
+    """
+    Path("rows").write_bytes(bytes(4 << 20))
+    whole, *mended = (
+        Recording([sys.executable, "-c", script], name=how, env={**os.environ, "HOW": how})
+        for how in ("whole", "row", "none")
+    )
+    for recording in mended:
+        assert compare(whole, recording)["warnings"] == []
+
+
 def test_runs_on_different_numbers_of_gpus_are_not_pooled():
     recordings = [
         Recording(job("gpu_cases", case), "--label", "same", name=f"{case}.sqlite")

@@ -176,8 +176,7 @@ static void end_pass(struct pass *pass)
     timelines_settle_all(&pass->timelines);
     result->workers = loader_meter_workers(pass->meter);
     result->loader = loader_meter_finish(pass->meter);
-    double starved_share =
-        MIN(result->loader.loader_cpu / (result->loader.trainer_runnable + 1), 1);
+    double starved_share = share_starved_by_loader(&result->loader);
     bursts_catch_up(pass->bursts, INT64_MAX);
     result->idle = idle_gaps_finish(pass->devices, starved_share);
     gap_chains_finish(&pass->gaps);

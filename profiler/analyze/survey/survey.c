@@ -299,6 +299,7 @@ static void survey_event(void *context, const struct event *event)
         stacks_survey_event(survey, event);
         break;
     case EVENT_FILE_TOTAL:
+    case EVENT_CORES:
         break;
     case EVENT_MARK:
         marks_survey_event(survey, event);

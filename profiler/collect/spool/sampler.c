@@ -64,19 +64,20 @@ static bool sample_thread(const struct sink *sink, struct thread *thread, size_t
 }
 
 /* Thread pools may make no call that the shim sees, so they are counted from outside. */
-static void describe_threads(struct event *event, pid_t pid)
+static void describe_threads(struct event *event, struct process *process)
 {
+    pid_t pid = (pid_t)process->origin.pid;
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_nlink > 2)
         event->process_cpu.threads = (int64_t)status.st_nlink - 2;
-    cpu_set_t cores;
-    if (sched_getaffinity(pid, sizeof cores, &cores) != 0)
+    cpu_set_t *cores = &process->cores;
+    if (sched_getaffinity(pid, sizeof *cores, cores) != 0)
         return;
-    event->process_cpu.cores = CPU_COUNT(&cores);
+    event->process_cpu.cores = CPU_COUNT(cores);
     for (int core = 0, found = 0; found < event->process_cpu.cores; core++) {
-        if (CPU_ISSET(core, &cores)) {
+        if (CPU_ISSET(core, cores)) {
             event->process_cpu.core_bits |= (int64_t)(UINT64_C(1) << core % 64);
             found++;
         }
@@ -97,7 +98,8 @@ static void sample_process(const struct sink *sink, struct process *process)
         event.process_cpu.process = process->id;
         event.process_cpu.cpu = sink_growth(last->cpu, seen.cpu);
         if (last->time / DESCRIPTION_PERIOD_NS != seen.time / DESCRIPTION_PERIOD_NS)
-            describe_threads(&event, (pid_t)process->origin.pid);
+            describe_threads(&event, process);
+        process->last_ran = event.process_cpu.cpu > 0 ? seen.time : process->last_ran;
         if (event.process_cpu.threads)
             process->shortest_period =
                 (uint64_t)event.process_cpu.threads * PROCESS_PERIOD_SHARE_NS;
@@ -124,6 +126,19 @@ void sampler_sample(struct tasks *tasks, uint32_t pid_namespace, bool everything
             tasks->watched.items[kept++] = thread;
     }
     tasks->watched.count = kept;
+}
+
+cpu_set_t sampler_cores_in_use(const struct tasks *tasks, uint32_t pid_namespace, uint64_t since)
+{
+    cpu_set_t cores = {0};
+    ARRAY_FOR_EACH (thread, tasks->watched) {
+        const struct process *process = (*thread)->process;
+        if (process->origin.pid_namespace != pid_namespace)
+            return (cpu_set_t){0};
+        if (process->last_ran > since)
+            CPU_OR(&cores, &cores, &process->cores);
+    }
+    return cores;
 }
 
 bool sampler_kernel_counts_switches(void)

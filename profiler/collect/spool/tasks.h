@@ -5,6 +5,8 @@
 #include "collect/spool/files.h"
 #include "shared/record.h"
 
+#include <sched.h>
+
 struct open_file {
     struct file *file;
     uint32_t tag;
@@ -42,6 +44,8 @@ struct process {
     struct sampling sampling;
     uint64_t shortest_period; /* the kernel adds up all its threads for each sample */
     uint64_t last_active;
+    cpu_set_t cores;   /* that it may use, as last seen */
+    uint64_t last_ran; /* when its CPU time was last seen to have grown */
 };
 
 struct thread {

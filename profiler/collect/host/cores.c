@@ -1,0 +1,54 @@
+#include "collect/host/cores.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+/* The columns of a core's line in /proc/stat. Those after them repeat some of that time. */
+enum {
+    COLUMN_IDLE = 3,
+    COLUMN_IO_WAIT,
+    COLUMNS = 8,
+};
+
+static struct core_ticks parse_ticks(char *numbers)
+{
+    struct core_ticks ticks = {0};
+    for (int column = 0; column < COLUMNS; column++) {
+        uint64_t count = strtoull(numbers, &numbers, 10);
+        ticks.all += count;
+        ticks.idle += column == COLUMN_IDLE || column == COLUMN_IO_WAIT ? count : 0;
+    }
+    return ticks;
+}
+
+void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const struct sink *sink)
+{
+    uint64_t now = monotonic_now();
+    struct event event = sink_event(sink, EVENT_CORES, meter->sampled_at, now);
+    FILE *file = fopen("/proc/stat", "re");
+    for (char line[256]; file && fgets(line, sizeof line, file) && text_starts_with(line, "cpu");) {
+        char *rest = line + sizeof "cpu" - 1;
+        size_t core = isdigit((unsigned char)*rest) ? strtoul(rest, &rest, 10) : CPU_SETSIZE;
+        if (core >= CPU_SETSIZE)
+            continue;
+        struct core_ticks ticks = parse_ticks(rest), *last = ARRAY_AT(meter->last, core);
+        int64_t all = sink_growth(last->all, ticks.all), idle = sink_growth(last->idle, ticks.idle);
+        if (CPU_ISSET(core, cores) && all > 0) {
+            event.cores.count++;
+            event.cores.busy += (event.end - event.start) / all * MAX(all - idle, 0);
+        }
+        *last = ticks;
+    }
+    if (file)
+        fclose(file);
+    if (meter->sampled_at && event.cores.count > 0 && event.cores.count == CPU_COUNT(cores))
+        part_add(sink->writer, SOURCE_SAMPLER, &event);
+    meter->sampled_at = now;
+}
+
+void core_meter_free(struct core_meter *meter)
+{
+    free(meter->last.items);
+}

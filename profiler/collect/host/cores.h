@@ -1,0 +1,20 @@
+/* How busy the job's cores are, which shows when other programs use them too. */
+#pragma once
+
+#include "base/memory.h"
+#include "store/sink.h"
+
+#include <sched.h>
+
+struct core_ticks {
+    uint64_t all, idle;
+};
+
+struct core_meter {
+    uint64_t sampled_at;
+    ARRAY(struct core_ticks) last; /* by core */
+};
+
+/* Records an EVENT_CORES for those cores since the last call, if the kernel counts their time. */
+void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const struct sink *sink);
+void core_meter_free(struct core_meter *meter);
