@@ -18,6 +18,8 @@
 enum {
     USAGE_PERIOD_NS = 1000000,
     LONGEST_VFORK_CPU_NS = 10000000,
+    /* An estimate takes interrupts for CPU time, so that the clock must soon set it right. */
+    MAX_CPU_ESTIMATES = 4,
     /* glibc allocates to set a thread-specific key beyond these. */
     KEYS_WITHOUT_ALLOCATION = 32,
 };
@@ -35,11 +37,19 @@ static struct {
     pthread_key_t exit_key;
 } process;
 
+/* Of a thread's counters. */
+struct reading {
+    uint64_t time;
+    uint64_t cpu_ns;
+    uint64_t accounted_ns; /* the CPU time as of its last switch, or the kernel's last tick */
+    long voluntary_switches, involuntary_switches;
+    unsigned estimates; /* of `cpu_ns`, in a row */
+};
+
 struct thread_state {
     struct spool_writer writer;
     uint64_t last_time;
-    uint64_t last_cpu;
-    long last_voluntary_switches;
+    struct reading last_reading;
     uint32_t child_image; /* between fork's handlers; 0 if the collector has not heard of it */
     bool announced;
 };
@@ -112,10 +122,11 @@ void task_has_reached(uint64_t time)
     thread.last_time = time > thread.last_time ? time : thread.last_time;
 }
 
-/* The CPU clock of a vfork child starts afresh, which mostly saves asking the kernel. */
-static bool is_own_clock(uint64_t cpu_ns)
+/* The CPU time of a vfork child starts afresh, which mostly saves asking the kernel. */
+static bool is_own_reading(const struct reading *last, const struct reading *next)
 {
-    return (thread.last_cpu >= LONGEST_VFORK_CPU_NS && cpu_ns > thread.last_cpu) ||
+    return (last->accounted_ns >= LONGEST_VFORK_CPU_NS &&
+            next->accounted_ns >= last->accounted_ns) ||
            task_owns_memory();
 }
 
@@ -124,33 +135,52 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
 }
 
-/* The kernel may give the core away when a thread reads its CPU clock, which slows down threads
- * that hand work to each other. The time in getrusage is as of the last switch, and so will do for
- * a thread that has just woken. */
+/* The kernel may give the core away when a thread reads its CPU clock, so that is avoided. A thread
+ * that has just woken has all its time accounted, and one with no switch has run all along. A
+ * sandbox may count no switches at all. */
+static void find_cpu_time(const struct reading *last, struct reading *next, bool has_waited)
+{
+    bool has_switched = next->voluntary_switches != last->voluntary_switches ||
+                        next->involuntary_switches != last->involuntary_switches;
+    bool counts_switches = last->voluntary_switches + last->involuntary_switches > 0;
+    if (has_waited && next->voluntary_switches == last->voluntary_switches + 1) {
+        next->cpu_ns = MAX(next->accounted_ns, last->cpu_ns);
+    } else if (!has_switched && counts_switches && last->estimates < MAX_CPU_ESTIMATES &&
+               next->time - last->time <= 2 * (uint64_t)USAGE_PERIOD_NS) {
+        next->cpu_ns = last->cpu_ns + (next->time - last->time);
+        next->estimates = last->estimates + 1;
+    } else {
+        next->cpu_ns = clock_thread_cpu();
+    }
+}
+
 static void record_usage(uint64_t now, bool has_waited)
 {
     struct rusage usage = {0};
     SYSCALL(SYS_getrusage, RUSAGE_THREAD, &usage);
-    bool has_woken = has_waited && usage.ru_nvcsw == thread.last_voluntary_switches + 1;
-    struct usage_record record = {
-        {RECORD_USAGE, .time = now},
-        has_woken ? MAX(nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime), thread.last_cpu)
-                  : clock_thread_cpu()};
-    record.blocks_read = (uint64_t)usage.ru_inblock;
-    record.bytes_seen = task_counts.bytes_seen;
-    record.voluntary_switches = (uint32_t)usage.ru_nvcsw;
-    record.involuntary_switches = (uint32_t)usage.ru_nivcsw;
-    record.major_faults = (uint32_t)usage.ru_majflt;
-    if (!is_own_clock(record.cpu_ns)) {
+    struct reading last = thread.last_reading;
+    struct reading next = {.time = now,
+                           .accounted_ns =
+                               nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+                           .voluntary_switches = usage.ru_nvcsw,
+                           .involuntary_switches = usage.ru_nivcsw};
+    if (!is_own_reading(&last, &next)) {
         sums_close();
         summing.surplus = 0;
         return;
     }
+    find_cpu_time(&last, &next, has_waited);
+    struct usage_record record = {{RECORD_USAGE, .time = now},
+                                  .cpu_ns = next.cpu_ns,
+                                  .blocks_read = (uint64_t)usage.ru_inblock,
+                                  .bytes_seen = task_counts.bytes_seen,
+                                  .voluntary_switches = (uint32_t)usage.ru_nvcsw,
+                                  .involuntary_switches = (uint32_t)usage.ru_nivcsw,
+                                  .major_faults = (uint32_t)usage.ru_majflt};
     task_counts.usage_due = now + USAGE_PERIOD_NS;
     TASK_WRITE(&record, NULL);
-    sums_weigh(record.cpu_ns - thread.last_cpu);
-    thread.last_cpu = record.cpu_ns;
-    thread.last_voluntary_switches = usage.ru_nvcsw;
+    sums_weigh(next.cpu_ns - MIN(last.cpu_ns, next.cpu_ns));
+    thread.last_reading = next;
 }
 
 void task_record_usage(uint64_t now)

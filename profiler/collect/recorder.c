@@ -24,7 +24,11 @@
 #define SLOWEST_START_NS (60 * SECOND) /* of a program, from its exec to the shim */
 #define GPU_FLUSH_TIMEOUT_NS (2 * SECOND)
 
+/* Once the job has filled its cores for this long, the collector takes less of them. */
+#define THRIFTY_AFTER_NS (10 * SECOND)
+
 enum {
+    THRIFTY_STACKS_ONE_IN = 4,
     KEPT_HEAP_BYTES = 64 << 20
 };
 
@@ -44,6 +48,7 @@ struct recorder {
     uint64_t sampled_at;
     uint64_t disks_sampled_at;
     uint64_t flushed_at;
+    uint64_t hurried_at; /* when the spool last filled quickly */
     struct kernel_counts counted_at_start;
     enum spool_phase phase;
     uint64_t scribbles;
@@ -197,8 +202,8 @@ static void sample_machine(struct recorder *recorder)
     core_meter_sample(&recorder->cores, &in_use, &recorder->sink);
 }
 
-/* Returns how long to wait for the next round. */
-static int64_t collect_once(struct recorder *recorder)
+/* Returns whether more records are waiting. */
+static bool collect_once(struct recorder *recorder)
 {
     uint64_t now = monotonic_now();
     if (!recorder->tick_scale)
@@ -228,22 +233,29 @@ static int64_t collect_once(struct recorder *recorder)
         recorder->flushed_at = now;
     }
     budget_check(&recorder->options.budget);
-    return is_behind ? 0 : TICK_NS;
+    recorder->hurried_at = is_behind ? now : recorder->hurried_at;
+    return is_behind;
 }
 
-/* Collects until the job ends or `deadline`, in nanoseconds from its launch. */
+/* Collects until the job ends or `deadline`, in nanoseconds from its launch. Waking up costs a job
+ * with full cores more than a round does, so a round may then wait for the next sample of stacks.
+ */
 static void collect_until(struct recorder *recorder, struct job *job, int64_t deadline)
 {
     int64_t collect_at = 0;
     for (int64_t left = 1; left > 0;) {
+        bool is_thrifty = recorder->cores.are_full && recorder->cores.full_time >= THRIFTY_AFTER_NS;
         if (sink_time(&recorder->sink, monotonic_now()) >= collect_at) {
-            int64_t pause = collect_once(recorder);
+            int64_t pause = collect_once(recorder) ? 0 : TICK_NS;
             collect_at = sink_time(&recorder->sink, monotonic_now()) + pause;
         }
-        int64_t next_sample = stack_sampler_run(recorder->stacks);
+        int64_t next_sample =
+            stack_sampler_run(recorder->stacks, is_thrifty ? THRIFTY_STACKS_ONE_IN : 1);
+        bool may_wait = is_thrifty && monotonic_now() - recorder->hurried_at > FLUSH_PERIOD_NS;
         int64_t now = sink_time(&recorder->sink, monotonic_now());
+        int64_t next_round = MAX(collect_at + (may_wait ? TICK_NS : 0) - now, 0);
         left = deadline - now;
-        if (left > 0 && job_wait(job, MIN(MIN(next_sample, MAX(collect_at - now, 0)), left)))
+        if (left > 0 && job_wait(job, MIN(MIN(next_sample, next_round), left)))
             return;
     }
 }

@@ -1,15 +1,17 @@
 """A loader that small cached images limit, with next to no training.
-For each line of its input it takes a turn of steps, and prints their mean time.
+It counts its images in the file "progress", prints a line once it runs, and ends with its input.
 Usage: loader_job.py pytorch|tensorflow FOLDER IDLE_THREADS
 """
 
 import itertools
 import sys
 import threading
-import time
+
+from switching import progress_counters
 
 framework, folder, idle_threads = sys.argv[1:]
-BATCH, TIMED_STEPS, PREFETCHED_STEPS = 32, 24, 6
+BATCH, WARM_UP_STEPS = 32, 50
+counters = progress_counters()
 
 
 def pytorch_steps():
@@ -17,7 +19,13 @@ def pytorch_steps():
     from torchvision import datasets, transforms
 
     torch.set_num_threads(1)
-    images = datasets.ImageFolder(folder, transforms.ToTensor())
+
+    def count(label):
+        """In the workers, since whole batches would be too coarse."""
+        counters[torch.utils.data.get_worker_info().id] += 1
+        return label
+
+    images = datasets.ImageFolder(folder, transforms.ToTensor(), count)
     order = torch.utils.data.RandomSampler(images, num_samples=1 << 30)
     for batch, _ in torch.utils.data.DataLoader(images, BATCH, sampler=order, num_workers=2):
         yield batch[:, :, 0].sum()
@@ -31,18 +39,17 @@ def tensorflow_steps():
 
     paths = tf.data.Dataset.list_files(f"{folder}/*/*.jpg").cache().repeat()
     for batch in paths.map(load, num_parallel_calls=4).batch(BATCH).prefetch(2):
+        counters[0] += BATCH
         yield tf.reduce_max(batch[:, 0])
 
 
 steps = pytorch_steps() if framework == "pytorch" else tensorflow_steps()
-next(steps)
+list(itertools.islice(steps, WARM_UP_STEPS))
 for _ in range(int(idle_threads)):
     threading.Thread(target=threading.Event().wait, daemon=True).start()
-for _ in sys.stdin:
-    list(itertools.islice(steps, PREFETCHED_STEPS))
-    start = time.monotonic_ns()
-    list(itertools.islice(steps, TIMED_STEPS))
-    step = (time.monotonic_ns() - start) / TIMED_STEPS
-    time.sleep(PREFETCHED_STEPS * step / 1e9)  # until the workers rest
-    print(step, flush=True)
+listener = threading.Thread(target=sys.stdin.read)
+listener.start()
+print(flush=True)
+while listener.is_alive():
+    next(steps)
 steps.close()

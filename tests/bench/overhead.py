@@ -151,7 +151,8 @@ def measure_jobs(options):
             slow_down_row("py-spy", *switching.under_py_spy(PY_SPY, command, options.seconds))
         slow_down_row("iopf", *switching.under_iopf(iopf, command, options.seconds))
         with iopf.start(command, **switching.PIPES) as process:
-            process.communicate("\n" * options.scaled(100, least=4))
+            process.stdout.readline()
+            time.sleep(options.seconds / 2)
         row("run file", [iopf.bytes_kept() / iopf.events()], "B an event")
         analyse_afresh()
 

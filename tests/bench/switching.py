@@ -2,7 +2,7 @@
 
 Two processes of one job differ in speed by more than a profiler should cost, and a shared machine's
 speed drifts. Brief turns of one process cancel both.
-The job takes a turn for each line of its input.
+The job never rests, and counts its progress in a file.
 """
 
 import contextlib
@@ -19,6 +19,8 @@ from harness import words
 
 PIPES = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
 PHASE_OFFSET, DELAYED, RECORDING = 8, 0, 1  # of struct spool
+TURN_SECONDS, SETTLING_SECONDS, CATCHING_UP_SECONDS = 0.1, 0.002, 0.03
+LONGEST_WARM_UP_SECONDS = 15
 
 
 def state_of(folder):
@@ -36,53 +38,73 @@ def cpu_of(process):
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks)
 
 
-def turn(job):
-    print(file=job.stdin, flush=True)
-    return float(job.stdout.readline())
+def progress_counters():
+    with open("progress", "a+b") as file:
+        file.truncate(16)
+        return memoryview(mmap.mmap(file.fileno(), 0)).cast("Q")
 
 
-def compare(job, profiler, switch, seconds):
+def time_for_an_item(counters):
+    start, before = time.monotonic(), sum(counters)
+    time.sleep(TURN_SECONDS)
+    return (time.monotonic() - start) / max(sum(counters) - before, 1)
+
+
+def trimmed_mean(values, cut=0.1):
+    """With twice its standard error. It leaves out the turns that the machine disturbed."""
+    values, ends = sorted(values), int(len(values) * cut)
+    kept = values[ends : len(values) - ends]
+    winsorized = [kept[0]] * ends + kept + [kept[-1]] * ends
+    return statistics.mean(kept), 2 * statistics.stdev(winsorized) * math.sqrt(len(values)) / len(
+        kept
+    )
+
+
+def compare(profiler, switch, seconds):
     """In percent: the slow-down, twice its standard error, and the CPU of the profiler."""
-    ratios, time_on, cpu_before = [], 0, cpu_of(profiler)
+    counters, ratios, cpu_before = progress_counters(), [], cpu_of(profiler)
     try:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline or len(ratios) < 4:
-            steps = {True: 0, False: 0}
-            for is_on in (True, False, False, True):
+            times = {True: 0, False: 0}
+            first = len(ratios) % 2 == 0
+            for is_on in (first, not first, not first, first):
                 switch(is_on)
-                start = time.monotonic_ns()
-                steps[is_on] += turn(job)
-                time_on += (time.monotonic_ns() - start) * is_on
-            ratios.append(100 * (steps[True] / steps[False] - 1))
+                time.sleep(SETTLING_SECONDS)
+                times[is_on] += time_for_an_item(counters)
+            ratios.append(100 * math.log(times[True] / times[False]))
     finally:
         switch(True)
-    low, middle, high = statistics.quantiles(ratios)
-    error_of_median = 0.93 * (high - low) / math.sqrt(len(ratios))
-    return middle, 2 * error_of_median, 100 * (cpu_of(profiler) - cpu_before) / time_on
+    time_on = 2e9 * len(ratios) * (TURN_SECONDS + SETTLING_SECONDS)
+    return *trimmed_mean(ratios), 100 * (cpu_of(profiler) - cpu_before) / time_on
+
+
+def wait_until_steady(job, seconds):
+    job.stdout.readline()
+    time.sleep(min(seconds / 4, LONGEST_WARM_UP_SECONDS))
 
 
 def under_iopf(iopf, command, seconds, with_collector=True):
     """When it is off, the wrappers only pass their calls on, as they do during --delay."""
     with iopf.start(command, **PIPES) as process:
-        turn(process)
+        wait_until_steady(process, seconds)
         links = Path(f"/proc/{process.pid}/fd").iterdir()
         [path] = (link for link in links if "iopf-spool" in os.readlink(link))
         with open(path, "r+b") as file, mmap.mmap(file.fileno(), mmap.PAGESIZE) as spool:
 
             def switch(is_on):
-                stop(process)
-                spool[PHASE_OFFSET] = RECORDING if is_on else DELAYED
-                if is_on and not with_collector:  # it catches up between the turns
+                if not with_collector:  # it catches up between the turns
+                    spool[PHASE_OFFSET] = RECORDING
                     process.send_signal(signal.SIGCONT)
-                    time.sleep(0.025)
+                    time.sleep(CATCHING_UP_SECONDS)
+                if not (is_on and with_collector):
                     stop(process)
-                elif is_on:
+                spool[PHASE_OFFSET] = RECORDING if is_on else DELAYED
+                if is_on and with_collector:
                     process.send_signal(signal.SIGCONT)
-                elif not with_collector:
-                    time.sleep(0.025)
 
             try:
-                return compare(process, process, switch, seconds)
+                return compare(process, switch, seconds)
             finally:
                 process.send_signal(signal.SIGCONT)
 
@@ -93,7 +115,7 @@ def under_py_spy(program, command, seconds):
         job = stack.enter_context(
             subprocess.Popen(words(command), stdout=subprocess.PIPE, text=True, **PIPES)
         )
-        turn(job)
+        wait_until_steady(job, seconds)
         options = ["record", "--subprocesses", "--nonblocking", "-f", "raw", "-o", "py-spy.txt"]
         spy = stack.enter_context(
             subprocess.Popen(
@@ -106,7 +128,6 @@ def under_py_spy(program, command, seconds):
         spy.stdout.readline()
         time.sleep(1)
         return compare(
-            job,
             spy,
             lambda is_on: spy.send_signal(signal.SIGCONT if is_on else signal.SIGSTOP),
             seconds,

@@ -43,8 +43,13 @@ void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const s
     }
     if (file)
         fclose(file);
-    if (meter->sampled_at && event.cores.count > 0 && event.cores.count == CPU_COUNT(cores))
+    bool is_known =
+        meter->sampled_at && event.cores.count > 0 && event.cores.count == CPU_COUNT(cores);
+    if (is_known)
         part_add(sink->writer, SOURCE_SAMPLER, &event);
+    int64_t length = event.end - event.start;
+    meter->are_full = is_known && event.cores.count * length - event.cores.busy < length / 2;
+    meter->full_time += meter->are_full ? length : 0;
     meter->sampled_at = now;
 }
 

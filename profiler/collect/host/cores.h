@@ -12,6 +12,8 @@ struct core_ticks {
 
 struct core_meter {
     uint64_t sampled_at;
+    bool are_full;                 /* under half a core idled in the latest sample */
+    int64_t full_time;             /* so far */
     ARRAY(struct core_ticks) last; /* by core */
 };
 

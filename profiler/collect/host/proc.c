@@ -6,20 +6,31 @@
 #include <string.h>
 #include <unistd.h>
 
-bool proc_read(char *text, size_t size, pid_t pid, pid_t tid, const char *name)
+int proc_open(pid_t pid, pid_t tid, const char *name)
 {
     char path[64];
     if (tid)
         snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
     else
         snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    ssize_t length = read(descriptor, text, size - 1);
-    close(descriptor);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool proc_read_again(char *text, size_t size, int descriptor)
+{
+    ssize_t length = pread(descriptor, text, size - 1, 0);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
+}
+
+bool proc_read(char *text, size_t size, pid_t pid, pid_t tid, const char *name)
+{
+    int descriptor = proc_open(pid, tid, name);
+    if (descriptor < 0)
+        return false;
+    bool has_read = proc_read_again(text, size, descriptor);
+    close(descriptor);
+    return has_read;
 }
 
 uint64_t proc_number(const char *text, const char *label)

@@ -10,6 +10,10 @@
 /* Reads /proc/PID/NAME, or /proc/PID/task/TID/NAME with a `tid`. Returns false if it cannot. */
 bool proc_read(char *text, size_t size, pid_t pid, pid_t tid, const char *name);
 
+/* The same in two steps, for a file that is read often. */
+int proc_open(pid_t pid, pid_t tid, const char *name);
+bool proc_read_again(char *text, size_t size, int descriptor);
+
 /* The number after that label, or 0. */
 uint64_t proc_number(const char *text, const char *label);
 

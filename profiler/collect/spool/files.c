@@ -28,6 +28,9 @@ struct files *files_new(const struct sink *sink, struct mounts *mounts)
 
 void path_normalize(char *path)
 {
+    size_t size = strlen(path);
+    if (path[0] == '/' && path[size - 1] != '/' && !strstr(path, "//") && !strstr(path, "/."))
+        return;
     char *out = path;
     for (const char *name = path; *(name += strspn(name, "/"));) {
         size_t length = strcspn(name, "/");

@@ -12,12 +12,17 @@
 #include <unistd.h>
 
 #define SHORTEST_PERIOD_NS (10 * MILLISECOND)
+#define BUSY_PERIOD_NS (100 * MILLISECOND)
 #define LONGEST_THREAD_PERIOD_NS (2 * SECOND)
 #define LONGEST_PROCESS_PERIOD_NS (200 * MILLISECOND)
 /* For each thread, so that thousands of them cost no more than a few hundred. */
 #define IDLE_PERIOD_SHARE_NS (5 * MILLISECOND)
 #define PROCESS_PERIOD_SHARE_NS (100 * MICROSECOND)
 #define DESCRIPTION_PERIOD_NS (250 * MILLISECOND)
+
+enum {
+    MAX_KEPT_DESCRIPTORS = 256
+};
 
 static bool is_due(const struct sampling *sampling, uint64_t now)
 {
@@ -31,11 +36,30 @@ static void reschedule(struct sampling *last, struct sampling seen, uint64_t lon
     *last = seen;
 }
 
-static bool read_schedstat(const struct thread *thread, struct sampling *seen)
+/* Leaves half of the collector's descriptors for its other work. */
+static bool may_keep(int descriptor)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return descriptor > 0 && (rlim_t)descriptor < MIN(limit.rlim_cur / 2, MAX_KEPT_DESCRIPTORS);
+}
+
+/* Opening the file costs several times as much as reading it. */
+static bool read_schedstat(struct thread *thread, struct sampling *seen)
 {
     char text[96];
-    if (!proc_read(text, sizeof text, (pid_t)thread->process->origin.pid, (pid_t)thread->task,
-                   "schedstat"))
+    int descriptor = thread->schedstat ? thread->schedstat
+                                       : proc_open((pid_t)thread->process->origin.pid,
+                                                   (pid_t)thread->task, "schedstat");
+    if (descriptor < 0)
+        return false;
+    bool has_read = proc_read_again(text, sizeof text, descriptor);
+    bool is_kept = has_read && thread->sampling.period < BUSY_PERIOD_NS &&
+                   (thread->schedstat || may_keep(descriptor));
+    thread->schedstat = is_kept ? descriptor : 0;
+    if (!is_kept)
+        close(descriptor);
+    if (!has_read)
         return false;
     char *rest = NULL;
     seen->cpu = strtoull(text, &rest, 10);

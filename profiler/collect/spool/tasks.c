@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* Long enough for all of a process's records to have been drained. */
 #define RELEASE_DELAY_NS (5 * SECOND)
@@ -93,8 +94,12 @@ static void begin_thread(struct tasks *tasks, struct thread *thread, struct proc
 {
     /* An exec keeps the kernel's count of blocks too. */
     uint64_t blocks_read = thread->usage.blocks_read;
-    *thread = (struct thread){thread->task, ++tasks->last_thread_id, process,
-                              .watched = thread->watched, .usage.blocks_read = blocks_read};
+    *thread = (struct thread){thread->task,
+                              ++tasks->last_thread_id,
+                              process,
+                              .watched = thread->watched,
+                              .schedstat = thread->schedstat,
+                              .usage.blocks_read = blocks_read};
     if (!thread->watched)
         *ARRAY_ADD(tasks->watched) = thread;
     thread->watched = true;
@@ -201,6 +206,9 @@ void tasks_release_ended(struct tasks *tasks, uint64_t now)
 
 void tasks_free(struct tasks *tasks)
 {
+    ARRAY_FOR_EACH (thread, tasks->watched)
+        if ((*thread)->schedstat)
+            close((*thread)->schedstat);
     table_free(&tasks->threads, free);
     table_free(&tasks->images, NULL);
     ARRAY_FOR_EACH (process, tasks->processes) {

@@ -58,6 +58,7 @@ struct thread {
     int64_t last_file;           /* that it made a call on */
     struct python_record python; /* with a thread of 0 unless its process has an interpreter */
     struct sampling sampling;
+    int schedstat;             /* a descriptor that is kept while the thread is busy, or 0 */
     struct event ring_request; /* one of the file requests that it last submitted or saw complete */
     long ring_requests_at_once;
 };

@@ -147,11 +147,11 @@ static void add_path_call(struct translator *translator, const struct thread *th
     const char *directory = record->directory.number == AT_FDCWD ? process->directory
                             : base                               ? base->path
                                                                  : NULL;
-    char *name = text_copy(path);
-    if (record->operation == RECORD_OP_NONE)
+    char *name = record->operation == RECORD_OP_NONE ? text_copy(path) : NULL;
+    if (name)
         path_strip_deleted(name);
-    struct open_file target = {files_find(translator->files, directory, name, record->device,
-                                          record->size, (int)process->origin.pid),
+    struct open_file target = {files_find(translator->files, directory, name ? name : path,
+                                          record->device, record->size, (int)process->origin.pid),
                                record->opened.tag, record->direct != 0,
                                record->operation == RECORD_OP_OPEN};
     free(name);

@@ -259,7 +259,7 @@ static void sample_native_threads(struct stack_sampler *sampler)
         MAX(sampler->native_paid_at, now) + (uint64_t)(own_cpu_time() - began) * CORE_ONE_IN;
 }
 
-int64_t stack_sampler_run(struct stack_sampler *sampler)
+int64_t stack_sampler_run(struct stack_sampler *sampler, int one_in)
 {
     uint64_t now = monotonic_now();
     if (now < sampler->due_at)
@@ -279,7 +279,7 @@ int64_t stack_sampler_run(struct stack_sampler *sampler)
     int64_t cost = own_cpu_time() - began;
     sample_native_threads(sampler);
     bool has_threads = sampler->threads.count + sampler->native.threads.count > 0;
-    int64_t period = has_threads ? next_period(sampler, cost) : PERIOD_WITHOUT_THREADS_NS;
+    int64_t period = has_threads ? one_in * next_period(sampler, cost) : PERIOD_WITHOUT_THREADS_NS;
     sampler->due_at = now + (uint64_t)period;
     return period;
 }

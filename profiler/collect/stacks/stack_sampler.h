@@ -10,6 +10,6 @@ struct stack_sampler;
 struct stack_sampler *stack_sampler_new(const struct tasks *tasks, uint32_t pid_namespace,
                                         bool enabled);
 
-/* Samples if that is due. Returns the time until it next is. */
-int64_t stack_sampler_run(struct stack_sampler *sampler);
+/* Samples if that is due. Returns the time until it next is, at `one_in` of the usual rate. */
+int64_t stack_sampler_run(struct stack_sampler *sampler, int one_in);
 void stack_sampler_free(struct stack_sampler *sampler);
