@@ -40,6 +40,11 @@ void array_drop_first(void *items, size_t *count, size_t dropped, size_t item_si
                                       : ARRAY_EXTEND(array, (size_t)(index) + 1)) +                \
      (index))
 
+/* Quicker than ARRAY_ADD, since it does not zero the item first. */
+#define ARRAY_APPEND(array, item)                                                                  \
+    (*((array).count < (array).capacity ? &(array).items[(array).count++] : ARRAY_ADD(array)) =    \
+         (item))
+
 #define ARRAY_FOR_EACH(item, array)                                                                \
     for (__typeof__(*(array).items) *item = (array).items;                                         \
          item && item < (array).items + (array).count; item++)

@@ -357,7 +357,7 @@ static struct producer split_as_busiest(struct producers *producers,
                                         const struct candidates *candidates, struct range wait,
                                         double time, int depth, struct breakdown *breakdown)
 {
-    double most = (double)range_length(wait) / 2, worked_in_all = 0;
+    double most = (double)range_length(wait) / 2, worked_in_all = 0, best_total = 0;
     struct breakdown best = {0};
     struct producer busiest = {0};
     bool best_worked_most = false;
@@ -371,20 +371,20 @@ static struct producer split_as_busiest(struct producers *producers,
         if (worked <= 0 || (best_worked_most && worked < most))
             continue;
         struct breakdown recent = recent_work(producers, producer.representative, wait, depth);
-        if (breakdown_total(&recent) <= 0)
-            recent = during;
-        if ((worked >= most && !best_worked_most) ||
-            breakdown_total(&recent) > breakdown_total(&best)) {
-            best = recent;
+        double total = breakdown_total(&recent);
+        if ((worked >= most && !best_worked_most) || (total > 0 ? total : worked) > best_total) {
+            best = total > 0 ? recent : during;
+            best_total = total > 0 ? total : worked;
             busiest = producer;
-            name_producer(&best, producer.representative);
             best_worked_most = worked >= most;
         }
     }
-    if (worked_in_all >= most && breakdown_total(&best) > 0)
-        breakdown_add_like(breakdown, &best, time);
-    else
+    if (worked_in_all >= most && best_total > 0) {
+        name_producer(&best, busiest.representative);
+        breakdown_add_scaled(breakdown, &best, time / best_total);
+    } else {
         breakdown_add(breakdown, CAUSE_LOADER_OTHER, 0, time);
+    }
     return busiest;
 }
 

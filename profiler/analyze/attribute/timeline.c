@@ -47,10 +47,10 @@ static bool can_drop(const struct slice *oldest, size_t kept, int64_t unexplaine
     return kept > MAX_SLICES || age > (kept > HISTORY_SLICES ? RECENT_PAST_NS : HISTORY_NS);
 }
 
-static void series_add(struct series *series, struct slice slice, int64_t unexplained_from,
+static void series_add(struct series *series, const struct slice *slice, int64_t unexplained_from,
                        size_t must_keep)
 {
-    *ARRAY_ADD(series->slices) = slice;
+    ARRAY_APPEND(series->slices, *slice);
     struct slice *slices = series->slices.items;
     size_t kept = series->slices.count - series->first;
     for (; kept > must_keep && can_drop(&slices[series->first], kept, unexplained_from); kept--)
@@ -155,7 +155,7 @@ static void add_own(struct timelines *timelines, int64_t thread, struct slice sl
         slice.runnable = range_length(slice.time) - slice.cpu;
     struct timeline *timeline = &timelines->threads[thread];
     slice.span = timeline->span;
-    series_add(&timeline->own, slice, timelines->unexplained_from, ++timeline->unsettled);
+    series_add(&timeline->own, &slice, timelines->unexplained_from, ++timeline->unsettled);
     if (timeline->unsettled >= MAX_UNSETTLED)
         settle(timelines, thread);
 }
@@ -354,7 +354,7 @@ static void add_sampled(const struct timelines *timelines, struct timeline *time
     slice.blocked_on = BLOCKED_UNSEEN;
     samples_label(&timeline->samples, &slice, false);
     if (range_length(slice.time) > 0 && (!newest || slice.time.start >= newest->time.end))
-        series_add(&timeline->sampled, slice, timelines->unexplained_from, 1);
+        series_add(&timeline->sampled, &slice, timelines->unexplained_from, 1);
 }
 
 static void add_schedule(struct timelines *timelines, const struct event *event)
@@ -504,15 +504,22 @@ void timelines_free(struct timelines *timelines)
     free(timelines->processes);
 }
 
-/* The first slice that ends after `time`. Callers mostly walk forwards, a slice at a time. */
+/* The first slice that ends after `time`. It is mostly near the one that was last found, so the
+ * search widens from there. */
 static size_t series_search(const struct series *series, int64_t time)
 {
     const struct slice *slices = series->slices.items;
-    size_t low = series->first, high = series->slices.count, last = series->last_found;
-    if (slices && last >= low && last + 1 < high && slices[last].time.end <= time &&
-        slices[last + 1].time.end > time)
-        low = high = last + 1;
-    while (slices && low < high) {
+    size_t first = series->first, count = series->slices.count;
+    size_t low = MIN(MAX(series->last_found, first), count), high = low;
+    for (size_t step = 1; high < count && slices[high].time.end <= time; step *= 2) {
+        low = high + 1;
+        high = MIN(high + step, count);
+    }
+    for (size_t step = 1; low > first && slices[low - 1].time.end > time; step *= 2) {
+        high = low - 1;
+        low -= MIN(step, low - first);
+    }
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (slices[middle].time.end <= time)
             low = middle + 1;
@@ -522,38 +529,40 @@ static size_t series_search(const struct series *series, int64_t time)
     return ((struct series *)series)->last_found = low;
 }
 
-/* The slice that holds `range->start`, or NULL. Either way `range->end` is cut to where that
- * answer stops being true. */
-static const struct slice *series_find(const struct series *series, struct range *range)
+/* The slice that holds `start`, or NULL. Either way `*end` is cut to where that answer stops being
+ * true. */
+static inline const struct slice *series_find(const struct series *series, int64_t start,
+                                              int64_t *end)
 {
-    size_t low = series_search(series, range->start);
-    if (low == series->slices.count)
+    size_t index = series_search(series, start);
+    if (index == series->slices.count)
         return NULL;
-    const struct slice *slice = &series->slices.items[low];
-    bool holds = slice->time.start <= range->start;
-    range->end = MIN(range->end, holds ? slice->time.end : slice->time.start);
+    const struct slice *slice = &series->slices.items[index];
+    bool holds = slice->time.start <= start;
+    *end = MIN(*end, holds ? slice->time.end : slice->time.start);
     return holds ? slice : NULL;
 }
 
 bool timeline_next(const struct timeline *timeline, struct range *range, struct piece *piece)
 {
     static const struct slice nothing_known = {.time = {0, 1}, .blocked_on = BLOCKED_UNSEEN};
-    if (range_length(*range) <= 0)
+    int64_t start = range->start, end = range->end;
+    if (end <= start)
         return false;
-    struct range time = *range;
-    const struct slice *slice = series_find(&timeline->own, &time);
+    const struct slice *slice = series_find(&timeline->own, start, &end);
     if (!slice)
-        slice = series_find(&timeline->sampled, &time);
+        slice = series_find(&timeline->sampled, start, &end);
     if (!slice)
         slice = &nothing_known;
-    double part = (double)range_length(time) / (double)range_length(slice->time);
+    int64_t whole = range_length(slice->time);
+    double part = end - start == whole ? 1 : (double)(end - start) / (double)whole;
     *piece = (struct piece){.slice = slice,
-                            .time = time,
+                            .time = {start, end},
                             .cpu = part * (double)slice->cpu,
                             .storage_cpu = part * (double)slice->storage_cpu,
                             .runnable = part * (double)slice->runnable,
                             .blocked = part * (double)slice_blocked(slice)};
-    range->start = time.end;
+    range->start = end;
     return true;
 }
 
