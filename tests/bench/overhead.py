@@ -85,6 +85,9 @@ def make_files(name, count, real_count):
 
 
 def analyse_afresh():
+    figures = bare.run([BUILD / "tests/read-events", iopf.path])
+    rate = 1e3 * iopf.events() / (figures["end_ns"] - figures["start_ns"])
+    row("reading the events once", [rate], "million a second")
     for cores in dict.fromkeys((1, CORES)):
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
         figures = bare.run(
@@ -221,18 +224,21 @@ def measure_growth(options):
         "servers": 500,
     }
     for axis, size in sizes.items():
-        seconds = []
+        seconds, events = [], []
         for factor in (1, 10):
             iopf.run(
                 [*job, axis, factor * options.scaled(size, least=5), shutil.copy(IOPF, "sample")]
             )
             figures = bare.run([IOPF, "report", iopf.path, "--top", 9, "-o", "/dev/null"])
+            events.append(iopf.events())
             seconds.append((figures["end_ns"] - figures["start_ns"]) / 1e9)
         row(
             axis.replace("_", " "),
             [seconds[1] / seconds[0]],
             "times",
-            "{:.2f} s and {:.2f} s".format(*seconds),
+            "{:.2f} s and {:.2f} s, for {:.1f} times the events".format(
+                *seconds, events[1] / events[0]
+            ),
         )
 
 
@@ -269,7 +275,7 @@ def parse_options():
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; all by default")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument(
-        "--seconds", type=float, default=40, help="for each figure of a training job"
+        "--seconds", type=float, default=120, help="for each figure of a training job"
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies every count")
     parser.add_argument("--darshan", type=Path, metavar="LIBDARSHAN.SO", help="built without MPI")

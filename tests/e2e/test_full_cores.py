@@ -1,12 +1,13 @@
-"""Programs that are no part of the job take its cores. The truth is that the test started them."""
+"""The cores are full. The truth is the programs that the test started, and the job's own clocks."""
 
 import contextlib
 import os
 import subprocess
+import sys
 
 import pytest
 import rig
-from harness import Recording, job, words
+from harness import Recording, iopf, job, query, words
 
 CORES = sorted(os.sched_getaffinity(0))[:2]
 pytestmark = pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
@@ -58,3 +59,42 @@ def test_programs_on_cores_that_the_job_may_not_use_are_left_out():
         parsed = Recording(["taskset", "-c", CORES[0], *job("spinning_loader", 1, 15, 10)]).report()
     assert not blames_others(parsed)
     assert "confined_workers" in rig.finding_ids(parsed)
+
+
+def test_cpu_time_is_right_between_readings_of_the_clock():
+    script = """if True:
+        import os, time
+        file = os.open("/dev/zero", os.O_RDONLY)
+        began = time.thread_time_ns()
+        for turn in range(2000):
+            os.read(file, 1), sum(range(20_000))
+            if turn % 50 == 0:
+                time.sleep(0.002)
+        os.read(file, 1)
+        print(time.thread_time_ns() - began)
+    """
+    with busy(*CORES):
+        recording = Recording([sys.executable, "-S", "-c", script])
+    iopf("export", recording.path, "-o", "events.db", check=True)
+    [(cpu,)] = query(
+        "events.db",
+        "SELECT sum(json_extract(details, '$.cpu_ns')) FROM events WHERE kind = 'usage'",
+    )
+    assert cpu == pytest.approx(recording.truth(), rel=0.05)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("are_full", [False, True])
+def test_fewer_stacks_are_sampled_once_the_cores_have_long_been_full(are_full):
+    with busy(*CORES[1:] * are_full):
+        recording = Recording(job("spinning_loader", 0, 200, 100))
+    iopf("export", recording.path, "-o", "events.db", check=True)
+    [(early, late)] = query(
+        "events.db",
+        "SELECT sum(end_ns BETWEEN 3e9 AND 8e9), sum(end_ns BETWEEN 12e9 AND 17e9) "
+        "FROM events WHERE kind = 'sample'",
+    )
+    assert (0 < late < early / 2) == are_full
+    [worst, *_] = recording.report("--window", "12:17")["code"]
+    lost_percent = 100 * worst["lost_ns"] / 5e9
+    assert lost_percent == pytest.approx(recording.truth()["waiting_percent"], abs=5)
