@@ -137,12 +137,12 @@ static uint64_t nanoseconds(struct timeval time)
 
 /* The kernel may give the core away when a thread reads its CPU clock, so that is avoided. A thread
  * that has just woken has all its time accounted, and one with no switch has run all along. A
- * sandbox may count no switches at all. */
+ * sandbox may count no switches, or only the yields. */
 static void find_cpu_time(const struct reading *last, struct reading *next, bool has_waited)
 {
     bool has_switched = next->voluntary_switches != last->voluntary_switches ||
                         next->involuntary_switches != last->involuntary_switches;
-    bool counts_switches = last->voluntary_switches + last->involuntary_switches > 0;
+    bool counts_switches = last->involuntary_switches > 0;
     if (has_waited && next->voluntary_switches == last->voluntary_switches + 1) {
         next->cpu_ns = MAX(next->accounted_ns, last->cpu_ns);
     } else if (!has_switched && counts_switches && last->estimates < MAX_CPU_ESTIMATES &&
@@ -150,7 +150,8 @@ static void find_cpu_time(const struct reading *last, struct reading *next, bool
         next->cpu_ns = last->cpu_ns + (next->time - last->time);
         next->estimates = last->estimates + 1;
     } else {
-        next->cpu_ns = clock_thread_cpu();
+        uint64_t by_clock = clock_thread_cpu();
+        next->cpu_ns = MAX(by_clock, last->cpu_ns);
     }
 }
 

@@ -197,9 +197,9 @@ static void record_losses(struct recorder *recorder)
 static void sample_machine(struct recorder *recorder)
 {
     limits_sample_memory(&recorder->limits, &recorder->sink);
-    cpu_set_t in_use = sampler_cores_in_use(&recorder->translator.tasks, recorder->pid_namespace,
-                                            recorder->cores.sampled_at);
-    core_meter_sample(&recorder->cores, &in_use, &recorder->sink);
+    sampler_find_cores(&recorder->translator.tasks, recorder->pid_namespace,
+                       recorder->cores.sampled_at, &recorder->cores.watched);
+    core_meter_sample(&recorder->cores, &recorder->sink);
 }
 
 /* Returns whether more records are waiting. */

@@ -33,8 +33,10 @@ struct loader_usage {
     double trainer_cpu, trainer_runnable;
     double helper_cpu; /* of the trainer's compute threads */
     double job_cpu;
-    double others_cpu; /* that other programs took of what the job may use; 0 if little, or not
-                          known */
+    /* What other programs and the kernel took of the cores that the job may use; 0 if it is little,
+     * or not known. */
+    double others_cpu;
+    double crowded_cores; /* how many those are, if unrelated work helped to fill them; or 0 */
     int64_t trainer_threads;
     int64_t trainer_reads, unmarked_reads, trainer_bytes, unmarked_bytes;
     int64_t marked_batches;
@@ -49,7 +51,7 @@ static inline double work_total(struct work work)
 /* Of the trainer's waits for a core, the share that the loader caused. */
 static inline double share_starved_by_loader(const struct loader_usage *loader)
 {
-    double rivals = loader->others_cpu > 0 ? loader->loader_cpu + loader->others_cpu : 0;
+    double rivals = loader->crowded_cores > 0 ? loader->loader_cpu + loader->others_cpu : 0;
     return fmin(loader->loader_cpu / (fmax(loader->trainer_runnable, rivals) + 1), 1);
 }
 

@@ -67,7 +67,7 @@ static const struct {
     [EVENT_INTERPRETER] = {false, {STACKS_STATUSES, ID}},
     [EVENT_FUNCTION] = {true, {EVENT_MAX_FRAME, 2}},
     [EVENT_FRAME] = {false, {EVENT_MAX_FRAME, EVENT_MAX_FRAME, EVENT_MAX_FRAME, ID}},
-    [EVENT_SAMPLE] = {false, {EVENT_MAX_FRAME, 2, 2}},
+    [EVENT_SAMPLE] = {false, {EVENT_MAX_FRAME, 2, 2, UINT8_MAX}},
     [EVENT_MOUNT_OPTIONS] = {true, {EVENT_MAX_MOUNT}},
     [EVENT_SUM] = {false, {OP_WRITE + 1, EVENT_MAX_FILE, AMOUNT, ANY, LAPSE, EVENT_MAX_SUMMED}},
     [EVENT_CORES] = {false, {ID, LAPSE}},

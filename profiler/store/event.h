@@ -358,6 +358,7 @@ struct event {
             int64_t frame;
             int64_t holds_lock;   /* the interpreter's */
             int64_t in_collector; /* some thread of its process was collecting garbage */
+            int64_t skipped;      /* others that it stands for, which were left out to save time */
         } sample;
     };
     const char *text; /* NULL in kinds that have none */

@@ -48,7 +48,7 @@ static const struct {
     [EVENT_INTERPRETER] = {"interpreter", {"status", "version"}},
     [EVENT_FUNCTION] = {"function", {"function", "is_generator"}},
     [EVENT_FRAME] = {"frame", {"frame", "parent", "function", "line"}},
-    [EVENT_SAMPLE] = {"sample", {"frame", "holds_lock", "in_collector"}},
+    [EVENT_SAMPLE] = {"sample", {"frame", "holds_lock", "in_collector", "skipped"}},
     [EVENT_MOUNT_OPTIONS] = {"mount_options", {"mount"}},
     [EVENT_SERVER_READS] = {"server_reads",
                             {"mount", "calls", "retransmissions", "round_trip_ns", "queued_ns",

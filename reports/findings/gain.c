@@ -70,11 +70,18 @@ struct gain gain_in_trainer(const struct detail *detail, double percent)
                        fmin(ceiling, what_if_less_work(loads, loads->trainer, loads->trainer, 0)));
 }
 
-struct gain gain_of_cores(double share)
+/* More cores can end the waits for input and the trainer's own for a core, and no others. */
+struct gain gain_of_cores(const struct detail *detail, double share)
 {
-    return (struct gain){.percent = 100 * share,
-                         .low = 1,
-                         .high = speedup_without(100 * share) * RERUN_NOISE_FACTOR};
+    double lost = cause_percent(&detail->time, CAUSE_UNKNOWN) +
+                  percent_of(input_time(&detail->time), detail->time.span);
+    double starved = 100 * detail->loader.trainer_runnable / (double)detail->span;
+    double ceiling =
+        fmax(speedup_without(lost), detail->prediction.what_if[CHANGE_NO_INPUT_WAIT].high) *
+        speedup_without(starved);
+    double speedup = fmin(speedup_without(100 * share), ceiling);
+    return (struct gain){
+        .percent = 100 - 100 / speedup, .low = 1, .high = speedup * RERUN_NOISE_FACTOR};
 }
 
 struct gain gain_at_most(struct gain gain)

@@ -25,7 +25,7 @@ struct gain gain_in_loader(const struct detail *detail, double percent);
 struct gain gain_in_trainer(const struct detail *detail, double percent);
 
 /* If the job got that share of its cores back, from 0 to 1. */
-struct gain gain_of_cores(double share);
+struct gain gain_of_cores(const struct detail *detail, double share);
 
 /* For a cure that may leave any part of the loss. */
 struct gain gain_at_most(struct gain gain);

@@ -10,9 +10,12 @@ void findings_of_nfs(const struct advice *advice);
 void findings_of_stages(const struct advice *advice);
 void findings_of_loader(const struct advice *advice);
 void findings_of_workers(const struct advice *advice, bool more_may_help);
-void findings_of_other_programs(const struct advice *advice); /* in workers.c */
+void findings_of_other_programs(const struct advice *advice);
 void findings_of_trainer(const struct advice *advice);
 void findings_of_gpu(const struct advice *advice);
 
 /* These go before all others, whatever their gain. */
 void findings_of_ranks(const struct advice *advice);
+
+/* Whether other programs left the job short of cores, so that their finding explains its waits. */
+bool is_crowded(const struct advice *advice);

@@ -71,6 +71,8 @@ static void add_host_cpu(const struct advice *advice)
     int64_t steps = advice->summary->phases.steps;
     double percent = window_percent(advice, after_syncs);
     if (losses->idle.parts[PART_RUNNABLE] > losses->idle.causes[CAUSE_HOST_CPU] / 2) {
+        if (is_crowded(advice))
+            return;
         percent = window_percent(advice, losses->idle.parts[PART_RUNNABLE]);
         add_if_worthwhile(
             advice, causes[CAUSE_HOST_CPU].id, percent,

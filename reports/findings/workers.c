@@ -89,32 +89,6 @@ static bool add_thread_pools(const struct advice *advice)
     return true;
 }
 
-/* Whether other programs took so much of the cores that the job lacked them. */
-static bool is_crowded(const struct advice *advice)
-{
-    const struct loader_usage *loader = &advice->detail->loader;
-    return window_percent(advice, loader->others_cpu) >=
-               CROWDED_PERCENT * usable_cores(&advice->summary->run) &&
-           (advice->matters[CAUSE_CPU_STARVED] ||
-            window_percent(advice, loader->trainer_runnable) >= SIGNIFICANT_PERCENT ||
-            (advice->matters[CAUSE_PREPROCESS] && window_percent(advice, loader->job_cpu) >=
-                                                      BUSY_PERCENT * free_cores(advice->summary)));
-}
-
-void findings_of_other_programs(const struct advice *advice)
-{
-    const struct loader_usage *loader = &advice->detail->loader;
-    if (!is_crowded(advice))
-        return;
-    double cores = usable_cores(&advice->summary->run),
-           taken = window_percent(advice, loader->others_cpu) / 100;
-    finding_add(advice, causes[CAUSE_CPU_STARVED].id, gain_of_cores(taken / cores),
-                text_format("Other programs took %.1f of the job's %g core%s, and left it %.1f.",
-                            taken, cores, cores == 1 ? "" : "s", cores - taken),
-                text_copy("Find them with top, and stop them or give the job cores of its own. "
-                          "Then run again."));
-}
-
 static void add_starvation(const struct advice *advice)
 {
     const struct summary *summary = advice->summary;
@@ -147,6 +121,8 @@ static void add_starvation(const struct advice *advice)
                     text_format("Ask for more cores: srun --cpus-per-task=%lld, mpirun --bind-to "
                                 "none, or docker run --cpus=%lld.",
                                 wanted, wanted));
+    else if (is_crowded(advice))
+        return;
     else if (100 * used < BUSY_PERCENT * cores)
         finding_add(
             advice, causes[CAUSE_CPU_STARVED].id, freed,
@@ -222,7 +198,7 @@ void findings_of_workers(const struct advice *advice, bool more_may_help)
     add_uneven_batches(advice);
     if (more_may_help)
         add_more_workers(advice);
-    if (!add_thread_pools(advice) && advice->matters[CAUSE_CPU_STARVED] && !is_crowded(advice))
+    if (!add_thread_pools(advice) && advice->matters[CAUSE_CPU_STARVED])
         add_starvation(advice);
     if (advice->matters[CAUSE_LOADER_STARTUP])
         add_restarts(advice);

@@ -118,7 +118,9 @@ static bool have_same_batches(const struct summary *first, const struct summary 
 {
     const struct place_summary *a = worst_place(first), *b = worst_place(second);
     return first->phases.batch_size > 0 && first->phases.batch_size == second->phases.batch_size &&
-           a && b && strcmp(a->path, b->path) == 0;
+           first->data_set.bytes == second->data_set.bytes &&
+           first->phases.step_source == STEPS_FROM_BATCHES && a && b &&
+           strcmp(a->path, b->path) == 0;
 }
 
 static void check_batches(text_list *warnings, const struct summary *first,

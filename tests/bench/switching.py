@@ -19,7 +19,7 @@ from harness import words
 
 PIPES = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
 PHASE_OFFSET, DELAYED, RECORDING = 8, 0, 1  # of struct spool
-TURN_SECONDS, SETTLING_SECONDS, CATCHING_UP_SECONDS = 0.25, 0.002, 0.03
+TURN_SECONDS, CATCHING_UP_SECONDS = 0.25, 0.03
 LONGEST_WARM_UP_SECONDS = 15
 
 
@@ -50,16 +50,6 @@ def time_for_an_item(counters):
     return (time.monotonic() - start) / max(sum(counters) - before, 1)
 
 
-def trimmed_mean(values, cut=0.1):
-    """With twice its standard error. It leaves out the turns that the machine disturbed."""
-    values, ends = sorted(values), int(len(values) * cut)
-    kept = values[ends : len(values) - ends]
-    winsorized = [kept[0]] * ends + kept + [kept[-1]] * ends
-    return statistics.mean(kept), 2 * statistics.stdev(winsorized) * math.sqrt(len(values)) / len(
-        kept
-    )
-
-
 def compare(profiler, switch, seconds):
     """In percent: the slow-down, twice its standard error, and the CPU of the profiler."""
     counters, ratios, cpu_before = progress_counters(), [], cpu_of(profiler)
@@ -70,13 +60,13 @@ def compare(profiler, switch, seconds):
             first = len(ratios) % 2 == 0
             for is_on in (first, not first, not first, first):
                 switch(is_on)
-                time.sleep(SETTLING_SECONDS)
                 times[is_on] += time_for_an_item(counters)
             ratios.append(100 * math.log(times[True] / times[False]))
     finally:
         switch(True)
-    time_on = 2e9 * len(ratios) * (TURN_SECONDS + SETTLING_SECONDS)
-    return *trimmed_mean(ratios), 100 * (cpu_of(profiler) - cpu_before) / time_on
+    time_on = 2e9 * len(ratios) * TURN_SECONDS
+    error = 2 * statistics.stdev(ratios) / math.sqrt(len(ratios))
+    return statistics.mean(ratios), error, 100 * (cpu_of(profiler) - cpu_before) / time_on
 
 
 def wait_until_steady(job, seconds):
@@ -110,7 +100,8 @@ def under_iopf(iopf, command, seconds, with_collector=True):
 
 
 def under_py_spy(program, command, seconds):
-    """At its default of 100 samples a second, in the mode in which it never pauses the job."""
+    """In the mode in which it never pauses the job. It makes up for the samples that it missed
+    while it was stopped, so half its default rate gives the default's 100 a second in its turns."""
     with contextlib.ExitStack() as stack:
         job = stack.enter_context(
             subprocess.Popen(words(command), stdout=subprocess.PIPE, text=True, **PIPES)
@@ -119,7 +110,7 @@ def under_py_spy(program, command, seconds):
         options = ["record", "--subprocesses", "--nonblocking", "-f", "raw", "-o", "py-spy.txt"]
         spy = stack.enter_context(
             subprocess.Popen(
-                words([program, *options, "--pid", job.pid]),
+                words([program, *options, "--rate", 50, "--pid", job.pid]),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )

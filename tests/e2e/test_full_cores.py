@@ -31,7 +31,7 @@ def busy(*cores):
 
 
 def blames_others(parsed):
-    return any(entry["text"].startswith("Other programs took") for entry in parsed["findings"])
+    return any(entry["text"].startswith("Other programs") for entry in parsed["findings"])
 
 
 def test_workers_are_advised_only_for_cores_that_are_free():
@@ -59,6 +59,16 @@ def test_programs_on_cores_that_the_job_may_not_use_are_left_out():
         parsed = Recording(["taskset", "-c", CORES[0], *job("spinning_loader", 1, 15, 10)]).report()
     assert not blames_others(parsed)
     assert "confined_workers" in rig.finding_ids(parsed)
+
+
+def test_a_program_that_gives_way_does_not_hold_workers_back():
+    with subprocess.Popen(["nice", "-n", "19", "sha1sum", "/dev/zero"]) as background:
+        try:
+            parsed = Recording(job("spinning_loader", 0, 15, 10)).report()
+        finally:
+            background.kill()
+    assert "no_workers" in rig.finding_ids(parsed)
+    assert not blames_others(parsed)
 
 
 def test_cpu_time_is_right_between_readings_of_the_clock():

@@ -211,7 +211,7 @@ void code_charger_add_slice(struct code_charger *charger, int64_t thread, const 
                          MIN(slice->time.end, charger->window.end)};
     FOR_EACH_SAMPLE (sample, &charger->timelines->threads[thread].samples, time)
         charger->trainer_samples[sample->node].counts[collects(sample)][ACTIVITY_LOADING] +=
-            activity_of(charger, sample) == ACTIVITY_LOADING;
+            activity_of(charger, sample) == ACTIVITY_LOADING ? sample->weight : 0;
 }
 
 static void add_trainer_time(struct code_charger *charger, int64_t trainer,
@@ -234,7 +234,8 @@ static void add_trainer_time(struct code_charger *charger, int64_t trainer,
             activity = each[ACTIVITY_RUNNING] > each[ACTIVITY_WAITING] ? ACTIVITY_RUNNING
                                                                        : ACTIVITY_WAITING;
         if (activity != ACTIVITIES && activity != ACTIVITY_LOADING && each[activity] > 0)
-            charger->trainer_samples[sample->node].counts[collects(sample)][activity]++;
+            charger->trainer_samples[sample->node].counts[collects(sample)][activity] +=
+                sample->weight;
     }
 }
 

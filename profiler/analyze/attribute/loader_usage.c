@@ -1,5 +1,6 @@
 #include "analyze/attribute/loader_usage.h"
 
+#include "analyze/attribute/other_programs.h"
 #include "analyze/attribute/producers.h"
 #include "base/units.h"
 #include "store/calls.h"
@@ -25,7 +26,7 @@ struct loader_meter {
     struct process_use *processes;
     int first_hop;     /* the workers' hops from a reader; more than 0 if nobody reads */
     double marked_cpu; /* of the trainer, within its loader's calls */
-    double cores_busy, cores_watched_for; /* by the samples that lie wholly in the window */
+    struct core_samples cores;
     struct loader_usage result;
 };
 
@@ -87,10 +88,8 @@ void loader_meter_add_event(struct loader_meter *meter, const struct event *even
     bool by_trainer = role_of(meter->roles, event->thread)->role == ROLE_TRAINER;
     if (event->kind == EVENT_WAIT && event->wait.outcome == WAIT_WOKEN)
         meter->hands_over[role_of(meter->roles, event->wait.waker)->representative] = true;
-    if (event->kind == EVENT_CORES && event->start >= meter->window.start) {
-        meter->cores_busy += (double)event->cores.busy;
-        meter->cores_watched_for += (double)(event->end - event->start);
-    }
+    if (event->kind == EVENT_CORES && event->start >= meter->window.start)
+        core_samples_add(&meter->cores, event);
     if (event->kind == EVENT_MARK)
         result->marked_batches += by_trainer && event->mark.kind == MARK_END && event->mark.value;
     if (!event_is_on_file(event))
@@ -185,22 +184,6 @@ static void sum_processes(struct loader_meter *meter)
         }
     }
     result->loader_cores = MAX(result->loader_cores, __builtin_popcountll(core_bits));
-}
-
-/* Other ranks on the host cannot be told from other programs. */
-static double others_cpu(const struct loader_meter *meter)
-{
-    const struct run_facts *run = &meter->survey->run;
-    double span = (double)range_length(meter->window);
-    if (run->ranks > 1 || meter->cores_watched_for <= span / 2)
-        return 0;
-    double cpu = meter->cores_busy / meter->cores_watched_for * span - meter->result.job_cpu;
-    ARRAY_FOR_EACH (process, meter->survey->processes)
-        if (process->life.start > meter->window.start && process->life.start < meter->window.end)
-            cpu -= UNSEEN_PROCESS_CPU_NS;
-    double beyond_quota = (double)MAX(run->cores, 1) - usable_cores(run);
-    cpu = MIN(cpu - beyond_quota * span, usable_cores(run) * span);
-    return cpu >= span * OTHERS_CORE_PERCENT / 100 ? cpu : 0;
 }
 
 /* Several threads of one worker can together work for longer than the window lasts. */
@@ -375,7 +358,7 @@ worker_list loader_meter_workers(const struct loader_meter *meter)
 struct loader_usage loader_meter_finish(struct loader_meter *meter)
 {
     sum_processes(meter);
-    meter->result.others_cpu = others_cpu(meter);
+    other_programs_weigh(&meter->result, &meter->cores, meter->survey, meter->window);
     find_busiest(meter);
     if (meter->result.busiest_worker)
         count_workers(meter);

@@ -9,6 +9,7 @@ struct sample {
     int64_t time;
     uint32_t node;
     uint8_t blocked_on;   /* BLOCKED_ON_NOTHING if it was running */
+    uint8_t weight;       /* the samples that it stands for */
     bool is_brief;        /* in a wait that could have fallen between two samples */
     bool is_off_cpu;      /* it counts as running, but was mostly blocked outside any known call */
     bool is_marked;       /* within a loader's marks */

@@ -392,6 +392,7 @@ static void add_sample(struct timelines *timelines, const struct event *event)
                     .time = event->time,
                     .node = node_of_frame(&timelines->survey->call_tree, event->sample.frame),
                     .blocked_on = event->sample.holds_lock ? BLOCKED_ON_NOTHING : BLOCKED_UNSEEN,
+                    .weight = (uint8_t)(1 + event->sample.skipped),
                     .is_marked = timeline->span != SPAN_NONE,
                     .in_collector = event->sample.in_collector},
                 timelines->unexplained_from - HISTORY_NS);

@@ -6,11 +6,24 @@
 #include <stdio.h>
 
 /* The columns of a core's line in /proc/stat. Those after them repeat some of that time. */
-enum {
-    COLUMN_IDLE = 3,
+enum column {
+    COLUMN_USER,
+    COLUMN_NICE,
+    COLUMN_SYSTEM,
+    COLUMN_IDLE,
     COLUMN_IO_WAIT,
-    COLUMNS = 8,
+    COLUMN_INTERRUPTS,
+    COLUMN_SOFT_INTERRUPTS,
+    COLUMN_STOLEN,
+    COLUMNS,
 };
+
+/* A nice program gives way to the job, and the user can do nothing about a hypervisor. */
+static bool is_free(enum column column)
+{
+    return column == COLUMN_NICE || column == COLUMN_IDLE || column == COLUMN_IO_WAIT ||
+           column == COLUMN_STOLEN;
+}
 
 static struct core_ticks parse_ticks(char *numbers)
 {
@@ -18,12 +31,12 @@ static struct core_ticks parse_ticks(char *numbers)
     for (int column = 0; column < COLUMNS; column++) {
         uint64_t count = strtoull(numbers, &numbers, 10);
         ticks.all += count;
-        ticks.idle += column == COLUMN_IDLE || column == COLUMN_IO_WAIT ? count : 0;
+        ticks.idle += is_free(column) ? count : 0;
     }
     return ticks;
 }
 
-void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const struct sink *sink)
+void core_meter_sample(struct core_meter *meter, const struct sink *sink)
 {
     uint64_t now = monotonic_now();
     struct event event = sink_event(sink, EVENT_CORES, meter->sampled_at, now);
@@ -35,7 +48,7 @@ void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const s
             continue;
         struct core_ticks ticks = parse_ticks(rest), *last = ARRAY_AT(meter->last, core);
         int64_t all = sink_growth(last->all, ticks.all), idle = sink_growth(last->idle, ticks.idle);
-        if (CPU_ISSET(core, cores) && all > 0) {
+        if (CPU_ISSET(core, &meter->watched) && all > 0) {
             event.cores.count++;
             event.cores.busy += (event.end - event.start) / all * MAX(all - idle, 0);
         }
@@ -43,8 +56,8 @@ void core_meter_sample(struct core_meter *meter, const cpu_set_t *cores, const s
     }
     if (file)
         fclose(file);
-    bool is_known =
-        meter->sampled_at && event.cores.count > 0 && event.cores.count == CPU_COUNT(cores);
+    bool is_known = meter->sampled_at && event.cores.count > 0 &&
+                    event.cores.count == CPU_COUNT(&meter->watched);
     if (is_known)
         part_add(sink->writer, SOURCE_SAMPLER, &event);
     int64_t length = event.end - event.start;

@@ -18,6 +18,8 @@
 /* For each thread, so that thousands of them cost no more than a few hundred. */
 #define IDLE_PERIOD_SHARE_NS (5 * MILLISECOND)
 #define PROCESS_PERIOD_SHARE_NS (100 * MICROSECOND)
+/* A process in another PID namespace is taken to live for this long after its last record. */
+#define HIDDEN_LIFE_NS (60 * SECOND)
 #define DESCRIPTION_PERIOD_NS (250 * MILLISECOND)
 
 enum {
@@ -152,17 +154,22 @@ void sampler_sample(struct tasks *tasks, uint32_t pid_namespace, bool everything
     tasks->watched.count = kept;
 }
 
-cpu_set_t sampler_cores_in_use(const struct tasks *tasks, uint32_t pid_namespace, uint64_t since)
+void sampler_find_cores(const struct tasks *tasks, uint32_t pid_namespace, uint64_t since,
+                        cpu_set_t *cores)
 {
-    cpu_set_t cores = {0};
+    cpu_set_t found = {0};
     ARRAY_FOR_EACH (thread, tasks->watched) {
         const struct process *process = (*thread)->process;
-        if (process->origin.pid_namespace != pid_namespace)
-            return (cpu_set_t){0};
+        if (process->origin.pid_namespace != pid_namespace &&
+            process->last_active + HIDDEN_LIFE_NS > since) {
+            CPU_ZERO(cores);
+            return;
+        }
         if (process->last_ran > since)
-            CPU_OR(&cores, &cores, &process->cores);
+            CPU_OR(&found, &found, &process->cores);
     }
-    return cores;
+    if (CPU_COUNT(&found) > 0)
+        *cores = found;
 }
 
 bool sampler_kernel_counts_switches(void)

@@ -8,9 +8,10 @@
 /* Only processes in `pid_namespace` can be seen. `everything` samples the idle threads too. */
 void sampler_sample(struct tasks *tasks, uint32_t pid_namespace, bool everything);
 
-/* The cores that may be used by the processes that have run since then. It is empty if the CPU time
- * of some cannot be seen. */
-cpu_set_t sampler_cores_in_use(const struct tasks *tasks, uint32_t pid_namespace, uint64_t since);
+/* Sets the cores that may be used by the processes that have run since then, if any has. Empties
+ * them if the CPU time of some process cannot be seen. */
+void sampler_find_cores(const struct tasks *tasks, uint32_t pid_namespace, uint64_t since,
+                        cpu_set_t *cores);
 
 /* Sandboxes such as gVisor report no context switches, so blocking cannot be told from waiting for
  * a core. */

@@ -31,6 +31,7 @@ static void add_sample(struct native_sampler *sampler, struct native_process *pr
     if (!process->unwinder)
         process->unwinder = unwinder_new((pid_t)thread->process->origin.pid);
     event.thread = thread->id;
+    event.sample.skipped = sampler->skipped;
     event.sample.frame =
         native_stack_read(process->unwinder, &snapshot, sampler->remote, sampler->frames);
     if (event.sample.frame)

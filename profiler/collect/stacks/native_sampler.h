@@ -8,6 +8,7 @@
 struct native_sampler {
     struct frames *frames;
     struct remote *remote;
+    int skipped; /* for each sample that is now taken */
     struct table processes, threads;
 };
 

@@ -50,6 +50,7 @@ struct stack_sampler {
     const struct tasks *tasks;
     uint32_t pid_namespace;
     bool enabled;
+    int skipped; /* rounds before this one */
     struct table interpreters, threads;
     struct native_sampler native;
     struct frames frames;
@@ -143,6 +144,7 @@ static struct event describe_moment(struct stack_sampler *sampler, struct interp
     uint64_t now = monotonic_now();
     struct event event = sink_event(sampler->tasks->sink, EVENT_SAMPLE, now, now);
     event.thread = thread->id;
+    event.sample.skipped = sampler->skipped;
     event.sample.holds_lock = remote_word(remote, interpreter->lock, LOCK_HOLDER) == state &&
                               remote_int(remote, interpreter->lock, LOCK_IS_HELD) == 1;
     int collecting = layout->runtime.collecting
@@ -280,6 +282,7 @@ int64_t stack_sampler_run(struct stack_sampler *sampler, int one_in)
     sample_native_threads(sampler);
     bool has_threads = sampler->threads.count + sampler->native.threads.count > 0;
     int64_t period = has_threads ? one_in * next_period(sampler, cost) : PERIOD_WITHOUT_THREADS_NS;
+    sampler->skipped = sampler->native.skipped = one_in - 1;
     sampler->due_at = now + (uint64_t)period;
     return period;
 }
