@@ -34,6 +34,7 @@ PLANTED = {
     "nfs-queue": (True, "nfs_queueing"),
     "nfs-small-reads": (True, "nfs_small_reads"),
     "one-rank-of-two": (None, "merge_ranks"),
+    "other-programs": (True, "cpu_starved"),
     "pageable-copies": (False, "pageable_copies"),
     "pinned-copies": (False, "copy"),
     "ranks-changing-straggler": (True, "changing_straggler"),
@@ -71,6 +72,7 @@ def test_validation_is_not_counted_as_training():
         ("h100-decoding", 0.827, "none"),
         ("h100-hidden", 0.029, "none"),
         ("format-2", 0.538, "none"),
+        ("other-programs", 0.682, "none"),
     ],
 )
 def test_the_share_and_storages_part(name, true_share, storage_part):
