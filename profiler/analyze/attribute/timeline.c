@@ -536,7 +536,7 @@ static inline const struct slice *series_find(const struct series *series, int64
                                               int64_t *end)
 {
     size_t index = series_search(series, start);
-    if (index == series->slices.count)
+    if (index >= series->slices.count)
         return NULL;
     const struct slice *slice = &series->slices.items[index];
     bool holds = slice->time.start <= start;
