@@ -14,6 +14,7 @@ from harness import (
     costliest_place,
     device_bytes_read,
     forbidden,
+    in_slow_tier,
     job,
     query,
     run,
@@ -109,7 +110,7 @@ def test_programs_that_are_traced_or_never_start_are_not_named():
     assert "unexplained" not in text
 
 
-@pytest.mark.parametrize("options", [[], ["--delay", 1]])
+@pytest.mark.parametrize("options", [[], in_slow_tier(["--delay", 1])])
 @pytest.mark.parametrize(
     ("shape", "holder"), [("one_mapping", "shard-0.bin"), ("many_mappings", "")]
 )

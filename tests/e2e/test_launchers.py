@@ -167,8 +167,8 @@ OUTER_LAUNCHERS = {
     ("outer", "inner"),
     [
         ("kubeflow_counts_ranks", "variables"),
-        ("an_srun_each", "variables"),
         ("one_srun", "spawn"),
+        in_slow_tier("an_srun_each", "variables"),
         in_slow_tier("none", "spawn"),
         in_slow_tier("kubeflow_counts_nodes", "variables"),
         in_slow_tier("kubeflow_counts_nodes", "spawn"),

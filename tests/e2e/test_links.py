@@ -58,6 +58,7 @@ def test_a_wait_names_who_ended_it(way):
     assert query("out.db", f"SELECT waker_tid FROM events WHERE {waits}")[0] == (waker,)
 
 
+@pytest.mark.slow
 def test_the_ring_of_libuv_is_no_blind_spot():
     script = "import torch; torch.distributed.TCPStore('127.0.0.1', 0, 1, True).set('key', 'x')"
     recording = Recording(["strace", "-feio_uring_setup", "-otrace", sys.executable, "-c", script])

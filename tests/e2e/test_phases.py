@@ -74,7 +74,7 @@ def test_a_lone_checkpoint_is_left_out(matrix_data):
     assert parsed["phases"]["bursts"] == 2
 
 
-@pytest.mark.parametrize("marks", [True, False])
+@pytest.mark.parametrize("marks", [in_slow_tier(True), False])
 def test_a_shard_load_that_recurs_stays_in(matrix_data, marks):
     recording = phased(matrix_data, "shards", HARD_DISK, marks=marks, device="double")
     parsed = recording.report()

@@ -137,6 +137,7 @@ def test_downloads_that_keep_ahead_are_not_blamed(store):
     assert (parsed["verdict"]["bound"], parsed["verdict"]["storage_part"]) == ("preprocess", "none")
 
 
+@pytest.mark.slow
 def test_a_new_connection_for_each_request(store):
     proxy = store.at(Distance(handshake_ms=40), tls=True)
     words = "pytorch --steps 16 --step-ms 30"

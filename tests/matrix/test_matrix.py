@@ -12,6 +12,7 @@ SLOW = """
     validation forkserver trainer-disk hidden-keras hidden-tf tf-decode tf-function large-cached
     default-threads idle-reader-decode disk-array fork half-and-half hidden-inline upload
     spawn keras idle-reader download inline-disk hidden-onnx hidden-chainer hidden-lightning
+    chainer-serial sleeper logger checkpoints polling
 """.split()
 
 
