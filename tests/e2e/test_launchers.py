@@ -121,6 +121,23 @@ def test_ranks_that_no_variable_names(program, way, matrix_data, storage):
     assert query("events.db", readers) == [(0,), (1,)]
 
 
+def test_a_rank_that_is_refused_until_the_first_one_listens(matrix_data):
+    job = unnamed_ranks("spawned_ranks", matrix_data, listens_after_ms=500)
+    parsed = Recording(job, env=with_variables()).report()
+    assert [rank["rank"] for rank in parsed["ranks"]] == [0, 1]
+
+
+@pytest.mark.parametrize("per_node", [1, 2])
+def test_a_helper_that_inherits_a_ranks_number_is_not_its_trainer(matrix_data, per_node):
+    settings = {"backend": "unseen", "nodes": 2, "per_node": per_node, "spawns_a_helper": True}
+    job = unnamed_ranks("spawned_ranks", matrix_data, **settings)
+    recording = Recording(job, env=with_variables())
+    parsed = recording.report()
+    assert parsed["run"]["ranks"] == 2 * per_node
+    assert len(parsed["devices"]) == per_node
+    assert all(device["span_ns"] > 20 * 15e6 for device in parsed["devices"]), "half of the steps"
+
+
 def test_trainers_that_have_nothing_to_do_with_each_other_are_no_ranks(matrix_data):
     job = rig.marked_job(matrix_data, workers=2, steps=40)
     parsed = Recording(["sh", "-c", '"$@" & "$@"; wait', "sh", *job], env=with_variables()).report()

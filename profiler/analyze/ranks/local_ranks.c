@@ -18,8 +18,8 @@ void local_ranks_find(struct local_ranks *local, const struct stream *whole,
                                   .processes = survey->processes.count,
                                   .launcher = survey->innermost.launcher};
     const number_list *ranks = &local->members.ranks;
-    local->needs_views =
-        ranks->count > 1 || (ranks->count == 1 && ranks->items[0] != survey->run.rank);
+    local->needs_views = ranks->count > 1 || local->members.adopts_a_label ||
+                         (ranks->count == 1 && ranks->items[0] != survey->run.rank);
     if (!local->needs_views)
         return;
     local->by_thread = checked(calloc(local->threads, sizeof *local->by_thread));

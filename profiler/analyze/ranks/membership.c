@@ -126,15 +126,20 @@ static process_list find_team(struct search *search)
     return team;
 }
 
-/* A rank that sets the variables itself passes them on to the workers that it spawns. The result
- * has no ranks if there is none. */
+/* A rank that sets the variables itself passes them on to the workers that it spawns. */
+static bool has_parents_label(const struct search *search, const struct process_facts *child)
+{
+    const struct survey *survey = search->survey;
+    return survey->innermost.ranks && is_in_rank(survey, child) &&
+           search->signs[child - survey->processes.items] < search->signs[child->parent];
+}
+
+/* The result has no ranks if there is no label. */
 static struct rank_label label_of(const struct search *search, const struct process_facts *member)
 {
     const struct survey *survey = search->survey;
     ARRAY_FOR_EACH (child, survey->processes)
-        if (survey->innermost.ranks && &survey->processes.items[child->parent] == member &&
-            is_in_rank(survey, child) &&
-            search->signs[child - survey->processes.items] < search->strongest)
+        if (&survey->processes.items[child->parent] == member && has_parents_label(search, child))
             return child->rank_label;
     bool has_own =
         member->rank_label.ranks > 1 && member->rank_label.launcher == survey->innermost.launcher;
@@ -213,9 +218,17 @@ static void number_by_labels(struct membership *membership, const struct search 
                         ? own.rank
                         : NOT_MEASURED;
     membership->size = survey->innermost.ranks;
-    ARRAY_FOR_EACH (process, survey->processes)
-        if (is_in_rank(survey, process) && process->rank_label.rank != outer)
-            membership->by_process[process - survey->processes.items] = process->rank_label.rank;
+    ARRAY_FOR_EACH (process, survey->processes) {
+        if (!is_in_rank(survey, process) || process->rank_label.rank == outer)
+            continue;
+        membership->by_process[process - survey->processes.items] = process->rank_label.rank;
+        if (has_parents_label(search, process) &&
+            search->signs[process->parent] >= SIGN_RUNS_A_LOOP &&
+            membership->by_process[process->parent] == NOT_MEASURED) {
+            membership->by_process[process->parent] = process->rank_label.rank;
+            membership->adopts_a_label = true;
+        }
+    }
 }
 
 /* A worker may have been given a clean environment. */

@@ -77,6 +77,8 @@ struct peer *peers_add(struct survey *survey, const struct event *file)
     survey->connections.handle = add_exchange;
     survey->connections.context = survey;
     struct peer *peer = table_find(&survey->peers, name, strlen(name));
+    if (peer && !peer->listener && peer->reads == 0)
+        peer->listener = file->file.listener;
     if (peer || survey->peers.count >= MAX_PEERS)
         return peer;
     peer = checked(calloc(1, sizeof *peer + strlen(name) + 1));

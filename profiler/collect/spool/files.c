@@ -105,10 +105,11 @@ struct file *files_find(struct files *files, const char *directory, const char *
                        pid);
 }
 
+/* A peer is announced again once the job listens there, since callers often try before that. */
 struct file *files_find_peer(struct files *files, const char *name, int64_t listener)
 {
     struct file_key key;
-    key.device = 0;
+    key.device = listener != 0;
     snprintf(key.path, sizeof key.path, "%s", name);
     return find_or_add(files, &key, (struct event){EVENT_FILE, .file.listener = listener}, 0);
 }

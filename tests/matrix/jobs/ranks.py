@@ -1,7 +1,8 @@
 """One rank of a job that joins the others after each step.
 
 "backend" is "gloo", "horovod", "open_mpi", or "sockets", which needs no framework and so
-starts quickly. "by_rank" holds the settings that differ for a rank.
+starts quickly. "unseen" stands for one that iopf cannot see. "by_rank" holds the settings that
+differ for a rank.
 """
 
 import atexit
@@ -62,6 +63,7 @@ def with_sockets():
     if rank:
         first = connect()
         return lambda: (first.send(b"."), first.recv(1))
+    select.select([], [], [], given.get("listens_after_ms", 0) / 1000)
     server = socket.create_server((given.get("first_host", "127.0.0.1"), given["port"]))
     others = [server.accept()[0] for _ in range(size - 1)]
     return lambda: ([other.recv(1) for other in others], [other.send(b".") for other in others])
@@ -90,7 +92,7 @@ def torch_batches():
     return make_loader(Samples())
 
 
-plain_joins = {"sockets": with_sockets, "open_mpi": with_open_mpi}
+plain_joins = {"sockets": with_sockets, "open_mpi": with_open_mpi, "unseen": lambda: lambda: None}
 is_plain = given["backend"] in plain_joins
 join = plain_joins.get(given["backend"], with_torch)()
 trainer = Trainer()
