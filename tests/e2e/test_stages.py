@@ -128,6 +128,11 @@ def test_a_program_that_only_starts_decides_nothing():
     assert rig.finding_ids(parsed) == ["too_short"]
 
 
+def test_a_rank_that_is_over_at_once_gets_no_answer_from_a_longer_recording():
+    parsed = Recording(["sh", "-c", "sleep 0.5; RANK=0 WORLD_SIZE=2 cat /etc/passwd"]).report()
+    assert parsed["verdict"]["input_bound"] is None
+
+
 def test_a_data_set_that_the_job_wrote_has_its_size():
     parsed = Recording(job("stages", "writes_its_data")).report()
     assert parsed["data_set"]["bytes"] == 300_000

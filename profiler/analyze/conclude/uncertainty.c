@@ -85,7 +85,10 @@ static bool is_too_short(const struct evidence *evidence)
     bool shows_loop = steps_are_exact(evidence->steps) ||
                       (evidence->roles->is_linked &&
                        evidence->steps->work_starts.count >= SHORTEST_RUN_HAND_OFFS);
-    return run->wait_status == 0 && run->ended < SHORTEST_RUN_NS && !run->trace &&
+    int64_t trainer = evidence->roles->first_trainer;
+    int64_t lived =
+        trainer ? range_length(process_of_thread(evidence->survey, trainer)->life) : run->ended;
+    return run->wait_status == 0 && lived < SHORTEST_RUN_NS && !run->trace &&
            evidence->survey->gpus.count == 0 && !shows_loop;
 }
 
