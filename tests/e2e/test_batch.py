@@ -50,6 +50,7 @@ def test_the_sample_scripts_with_a_stand_in_launcher(script, launcher, variables
     assert [rank["rank"] for rank in report("iopf-9.sqlite")["ranks"]] == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_jupyter_kernel_outlives_an_interrupt(matrix_data, slow_disk, monkeypatch):
     specification = json.loads((ROOT / "samples/jupyter/kernel.json").read_text())
     Path("kernels/iopf").mkdir(parents=True)

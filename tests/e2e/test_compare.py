@@ -124,6 +124,7 @@ def test_a_void_comparison_is_warned_of(runs, name, warnings):
     assert parsed["text"].endswith("see the warnings.")
 
 
+@pytest.mark.slow
 def test_mending_the_code_is_a_fair_comparison():
     script = """if True:
         import os, pathlib, time, torch

@@ -107,6 +107,7 @@ def test_python_off_leaves_the_search_path_alone():
     assert "on or off" in refused.stderr
 
 
+@pytest.mark.slow
 def test_under_torch_compile():
     program = """if True:
         import torch

@@ -76,6 +76,7 @@ def test_the_wheel(release):
     assert str(ROOT) not in libraries
 
 
+@pytest.mark.slow
 def test_pip_install_target(release):
     [wheel] = release.glob("*.whl")
     run([sys.executable, "-m", "pip", "install", "--target", "my tools", wheel], check=True)

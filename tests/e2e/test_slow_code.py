@@ -81,11 +81,13 @@ def test_folded_stacks_and_speedscope_weigh_the_same_lost_time(before_and_after)
     assert ("blur", SORTS_IN_BLUR) in {(frame["name"], frame["line"]) for frame in frames}
 
 
+@pytest.mark.slow
 def test_garbage_collection_in_a_worker():
     parsed = Recording(job("unmarked", "collector", os.getcwd())).report()
     assert "garbage_collection" in rig.finding_ids(parsed)
 
 
+@pytest.mark.slow
 def test_pickling_a_checkpoint_is_the_trainers_own():
     parsed = Recording(job("unmarked", "saving", os.getcwd())).report()
     worst = parsed["code"][0]

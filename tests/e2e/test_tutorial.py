@@ -5,10 +5,12 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 import rig
 from harness import BUILD, ROOT, report, run
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_with_a_fed_job():
     Path("samples").symlink_to(ROOT / "samples")
     folder, output = Path.cwd(), ""
