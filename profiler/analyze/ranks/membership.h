@@ -10,7 +10,7 @@ struct membership {
     int64_t *by_process; /* NOT_MEASURED for a process outside all ranks, such as their launcher */
     int64_t size;        /* the ranks of the whole job */
     bool is_unnamed;     /* no launcher says where these stand among other recordings' ranks */
-    bool adopts_a_label; /* a trainer has only its child's, and would pass for a launcher */
+    bool adopts_a_label; /* a trainer's rank is known only from its child's variables */
 };
 
 /* Unnamed ranks are numbered from `first`. */
